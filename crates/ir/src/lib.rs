@@ -1,0 +1,39 @@
+//! The kernlens IR: typed SSA in arenas that keeps every access, fault, position and variable of the source.
+//!
+//! Front ends produce a [`Module`]; [`passes::prepare`] turns one of its kernels into a form fit to run.
+
+/// Declares a typed 32-bit index that prints with the given prefix.
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub struct $name(u32);
+        cranelift_entity::entity_impl!($name, $prefix);
+    };
+}
+
+mod builder;
+pub mod builtin;
+mod cfg;
+mod function;
+mod loops;
+mod module;
+mod op;
+pub mod passes;
+mod print;
+mod source;
+mod source_type;
+mod types;
+mod verify;
+
+pub use builder::Builder;
+pub use cfg::Cfg;
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use function::{Block, BlockData, Edge, Function, Inst, Slot, SlotData, Terminator, Value};
+pub use loops::{Layout, Loop};
+pub use module::{FunctionId, Global, GlobalId, Kernel, Module, Parameter, ParameterKind, Relocation};
+pub use op::*;
+pub use source::{FileId, Frame, FrameData, Position, SourceFile, Variable};
+pub use source_type::{Member, Number, SourceType, SourceTypes, TypeId};
+pub use types::{Scalar, Space, Type};
+pub use verify::{InvalidIr, verify};

@@ -1,0 +1,117 @@
+//! A whole program.
+
+use crate::{FileId, Function, SourceFile, SourceTypes, Space, Variable};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use serde::{Deserialize, Serialize};
+
+id!(FunctionId, "function");
+id!(GlobalId, "global");
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Module {
+    pub kernels: Vec<Kernel>,
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub files: PrimaryMap<FileId, SourceFile>,
+    pub types: SourceTypes,
+}
+
+/// A variable outside private memory: one at program scope, a string, or a kernel's `local` or `constant` variable.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Global {
+    pub variable: Variable,
+    pub space: Space,
+    pub size: u64,
+    pub read_only: bool,
+    /// False for an `extern` declaration.
+    pub is_defined: bool,
+    /// The first bytes; the rest are zero.
+    #[serde(with = "serde_bytes")]
+    pub initial: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// A pointer among a global's initial bytes. They hold its offset from the target.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Relocation {
+    pub offset: u64,
+    pub target: GlobalId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kernel {
+    pub name: String,
+    pub function: FunctionId,
+    pub parameters: Vec<Parameter>,
+    /// From `reqd_work_group_size`.
+    pub required_group: Option<[u64; 3]>,
+    /// Whether the group size must divide the global size.
+    pub uniform_groups: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Parameter {
+    pub variable: Variable,
+    pub kind: ParameterKind,
+    /// As written, such as `float4*`.
+    pub type_name: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ParameterKind {
+    /// A pointer to global, constant or local memory.
+    Pointer(Space),
+    /// A scalar or vector of this many bytes.
+    Value(u64),
+    /// A struct or union of this many bytes. The function takes a pointer to them.
+    Record(u64),
+}
+
+impl Module {
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+
+    /// The functions that `roots` can reach, each after all that it calls.
+    ///
+    /// # Errors
+    /// A chain of calls that starts and ends with the same function.
+    pub fn call_order(&self, roots: impl IntoIterator<Item = FunctionId>) -> Result<Vec<FunctionId>, Vec<FunctionId>> {
+        #[derive(Clone, Default, PartialEq)]
+        enum Visit {
+            #[default]
+            New,
+            Open,
+            Done,
+        }
+        let callees = |function: FunctionId| self.functions[function].callees();
+        let mut visits = SecondaryMap::<FunctionId, Visit>::new();
+        let mut order = Vec::new();
+        for root in roots {
+            if visits[root] != Visit::New {
+                continue;
+            }
+            visits[root] = Visit::Open;
+            let mut chain = vec![(root, callees(root))];
+            while let Some((function, rest)) = chain.last_mut() {
+                match rest.next() {
+                    None => {
+                        visits[*function] = Visit::Done;
+                        order.push(*function);
+                        chain.pop();
+                    }
+                    Some(callee) if visits[callee] == Visit::Open => {
+                        let cycle = chain.iter().map(|link| link.0).skip_while(|&function| function != callee);
+                        return Err(cycle.chain([callee]).collect());
+                    }
+                    Some(callee) if visits[callee] == Visit::New => {
+                        visits[callee] = Visit::Open;
+                        chain.push((callee, callees(callee)));
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        Ok(order)
+    }
+}
