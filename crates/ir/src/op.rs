@@ -149,7 +149,7 @@ impl Predicate {
     }
 }
 
-/// A conversion between any two number types. Floats out of an integer's range always saturate.
+/// A conversion between any two number types. A float always saturates to the range of 32 or 64 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Conversion {
     pub from_signed: bool,

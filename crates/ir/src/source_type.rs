@@ -14,6 +14,18 @@ pub enum Number {
     Float,
 }
 
+impl Number {
+    /// The kind and size of the OpenCL C scalar type with this name.
+    pub fn named(name: &str) -> Option<(Self, u64)> {
+        let size_among = |names: [&str; 4]| Some(1 << names.iter().position(|&known| known == name)?);
+        let signed = size_among(["char", "short", "int", "long"]).map(|size| (Self::Signed, size));
+        let unsigned = size_among(["uchar", "ushort", "uint", "ulong"]).map(|size| (Self::Unsigned, size));
+        let float =
+            size_among(["", "half", "float", "double"]).filter(|&size| size > 1).map(|size| (Self::Float, size));
+        signed.or(unsigned).or(float)
+    }
+}
+
 /// Typedefs and qualifiers are resolved. Except through a pointer, a type refers only to earlier types.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum SourceType {

@@ -1,0 +1,57 @@
+//! Lowers calls of OpenCL's built-in functions, given their names and arguments.
+
+mod mangled;
+mod memory;
+mod synchronisation;
+mod values;
+
+use kernlens_ir::{Builder, Type, Value};
+pub use mangled::{Mangled, Param};
+
+pub struct Call<'a> {
+    pub mangled: &'a Mangled<'a>,
+    pub args: &'a [Value],
+    /// Of the result.
+    pub ty: Type,
+}
+
+impl Call<'_> {
+    fn name(&self) -> &str {
+        self.mangled.name
+    }
+
+    fn param(&self, index: usize) -> Param<'_> {
+        self.mangled.params.get(index).copied().unwrap_or(Param::UNKNOWN)
+    }
+}
+
+/// `None` if this is no built-in that we know; otherwise its result, if it has one.
+pub fn lower(b: &mut Builder, call: &Call) -> Option<Option<Value>> {
+    let result =
+        values::lower(b, call).or_else(|| memory::lower(b, call)).or_else(|| synchronisation::lower(b, call))?;
+    Some(Some(result).filter(|_| call.ty != Type::VOID))
+}
+
+/// Whether a function that has no body and that we do not know is probably a built-in that we lack, rather than
+/// one that the user forgot to define.
+pub fn is_reserved(name: &str) -> bool {
+    const PREFIXES: [&str; 16] = [
+        "__",
+        "amd_",
+        "arm_",
+        "intel_",
+        "atomic_",
+        "work_group_",
+        "sub_group_",
+        "get_",
+        "read_image",
+        "write_image",
+        "async_",
+        "dot",
+        "ndrange_",
+        "enqueue_",
+        "is_valid_",
+        "create_user_event",
+    ];
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}

@@ -1,0 +1,74 @@
+//! Runs clang for unoptimised bitcode that still has lifetime markers.
+
+use crate::{BuildError, BuildOptions, Source, Toolchain};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub struct Output {
+    pub bitcode: Vec<u8>,
+    pub log: String,
+    /// The user's headers that were included.
+    pub headers: Vec<Source>,
+}
+
+/// The folders that are searched after those of the build options: as in C, and then as in OpenCL drivers.
+pub fn implied_folders(source: &Source) -> [PathBuf; 2] {
+    [source.path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")).to_owned(), ".".into()]
+}
+
+pub fn compile(toolchain: &Toolchain, source: &Source, options: &BuildOptions) -> Result<Output, BuildError> {
+    let internal =
+        |error: std::io::Error| BuildError::Internal(format!("cannot run `{}`: {error}", toolchain.clang.display()));
+    let header_list = tempfile::NamedTempFile::new().map_err(internal)?;
+    let is_cpp_file = source.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("clcpp"));
+    let version = options.version().unwrap_or(if is_cpp_file { "CLC++2021" } else { "CL1.2" });
+
+    let mut command = Command::new(&toolchain.clang);
+    command.args(["--no-default-config", "-target", "spir64", "-emit-llvm", "-c", "-o", "-"]);
+    // -O0 would leave out the lifetime markers.
+    command.args(["-O1", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing", "-fno-crash-diagnostics"]);
+    command.args(["-g", "-fstandalone-debug", "-fdebug-compilation-dir=.", "-cl-kernel-arg-info"]);
+    command.args(["-Xclang", "-header-include-file", "-Xclang"]).arg(header_list.path());
+    command.args(["-nostdlibinc", "-D__OPENCL_VERSION__=300", "-D__KERNLENS__=1"]).arg(format!("-cl-std={version}"));
+    if version.starts_with("CLC++") {
+        command.args(["-x", "clcpp"]);
+    } else {
+        // Otherwise a plain `inline` function has no body, though every driver gives it one.
+        command.args(["-x", "cl", "-fgnu89-inline"]);
+    }
+    command.args(&options.arguments);
+    for folder in implied_folders(source) {
+        command.arg([OsString::from("-I"), folder.into()].into_iter().collect::<OsString>());
+    }
+    let looks_like_option = matches!(source.path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
+    command.arg(if looks_like_option { Path::new(".").join(&source.path) } else { source.path.clone() });
+    for variable in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"] {
+        command.env_remove(variable);
+    }
+
+    let output = command.stdin(Stdio::null()).output().map_err(internal)?;
+    let log = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+    match output.status.code() {
+        Some(0) => {}
+        Some(1) if !log.contains("frontend command failed") => return Err(BuildError::Invalid(log)),
+        _ => return Err(BuildError::Internal(format!("clang stopped with {}\n{log}", output.status))),
+    }
+    let listed = std::fs::read(header_list.path()).map_err(internal)?;
+    let mut paths: Vec<_> = listed.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(unescape).collect();
+    paths.sort();
+    paths.dedup();
+    let headers = paths.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?;
+    Ok(Output { bitcode: output.stdout, log, headers })
+}
+
+/// clang lists paths as the insides of C strings.
+fn unescape(line: &[u8]) -> PathBuf {
+    let mut escaped = false;
+    let kept = line.iter().filter(|&&byte| {
+        escaped = byte == b'\\' && !escaped;
+        !escaped
+    });
+    OsString::from_vec(kept.copied().collect()).into()
+}

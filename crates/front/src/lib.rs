@@ -1,0 +1,109 @@
+//! From source text to a verified [`Module`].
+//!
+//! clang runs as a child process. Its bitcode is lowered in a second one, the worker, because libLLVM's symbols clash
+//! with those of other programs. Results are cached, so most runs start neither.
+
+mod builtins;
+mod cache;
+mod clang;
+mod llvm;
+mod options;
+mod toolchain;
+pub mod worker;
+
+pub use cache::Cache;
+use kernlens_ir::Module;
+use kernlens_ir::passes::Unrunnable;
+pub use options::BuildOptions;
+use serde::{Deserialize, Serialize};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+pub use toolchain::{LLVM_VARIABLE, MissingToolchain, Toolchain};
+
+/// The largest source or binary that is read, in bytes.
+pub const MAX_SOURCE_SIZE: u64 = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BuildError {
+    #[error("cannot read `{}`: {source}", path.display())]
+    Unreadable { path: PathBuf, source: std::io::Error },
+    #[error("{0}")]
+    Options(String),
+    /// The text is the compiler's log, or another reason that the input is wrong.
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Toolchain(#[from] MissingToolchain),
+    #[error("kernlens does not support {0}")]
+    Unsupported(String),
+    #[error("internal error: {0}")]
+    Internal(String),
+}
+
+pub struct Source {
+    path: PathBuf,
+    bytes: Vec<u8>,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Result<Self, BuildError> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_SOURCE_SIZE + 1).read_to_end(&mut bytes))
+            .map_err(|source| BuildError::Unreadable { path: path.to_owned(), source })?;
+        if bytes.len() as u64 > MAX_SOURCE_SIZE {
+            let limit = MAX_SOURCE_SIZE >> 20;
+            return Err(BuildError::Invalid(format!("`{}` is larger than the limit of {limit} MiB", path.display())));
+        }
+        Ok(Self { path: path.to_owned(), bytes })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Build {
+    pub module: Module,
+    /// The compiler's warnings.
+    pub log: String,
+}
+
+pub struct Compiler {
+    /// An executable that calls [`worker::serve`] when its first argument is [`worker::COMMAND`].
+    pub worker: PathBuf,
+    pub cache: Option<Cache>,
+}
+
+impl Compiler {
+    pub fn build(&self, source: &Source, options: &BuildOptions) -> Result<Build, BuildError> {
+        let toolchain = Toolchain::find();
+        let key = cache::Key::new(&self.worker, source, options);
+        if let Some(build) = self.cache.as_ref().and_then(|cache| cache.load(&key, toolchain.as_ref().ok())) {
+            return Ok(build);
+        }
+        let toolchain = toolchain?;
+        // The worker loads libLLVM while clang is at work.
+        let worker = worker::Worker::start(&self.worker, &toolchain, llvm::Origin::AsWritten)?;
+        let output = clang::compile(&toolchain, source, options)?;
+        let mut module = worker.lower(&output.bitcode)?;
+        for file in module.files.values_mut() {
+            let read = [source].into_iter().chain(&output.headers).find(|read| is_same_path(&read.path, &file.path));
+            if let Some(read) = read {
+                file.path = read.path.to_string_lossy().trim_start_matches("./").to_owned();
+                file.text.clone_from(&read.bytes);
+            }
+        }
+        kernlens_ir::verify(&module).map_err(|error| BuildError::Internal(error.to_string()))?;
+        if let Err(chain) = module.call_order(module.functions.keys()) {
+            return Err(BuildError::Invalid(Unrunnable::recursion(&module, &chain).to_string()));
+        }
+        let build = Build { module, log: output.log };
+        if let Some(cache) = &self.cache {
+            cache.store(&key, &toolchain, source, &output.headers, options, &build);
+        }
+        Ok(build)
+    }
+}
+
+fn is_same_path(read: &Path, named: &str) -> bool {
+    let parts = |path: &Path| -> PathBuf { path.components().filter(|part| part.as_os_str() != ".").collect() };
+    parts(read).to_string_lossy() == parts(Path::new(named)).to_string_lossy()
+}

@@ -1,0 +1,187 @@
+//! Lowers calls: to the module's functions, to OpenCL's built-ins and to LLVM's intrinsics.
+
+use super::addresses::Purpose;
+use super::api::{self, ValueKind};
+use super::function::{Lowering, signature};
+use super::{Lack, Lowered, types};
+use crate::builtins::{self, Call, Mangled};
+use kernlens_ir::builtin::{Builtin, Integer};
+use kernlens_ir::{Binary, Op, Predicate, Scalar, Terminator, Type, Value};
+
+const IGNORED_INTRINSICS: [&str; 9] =
+    ["dbg", "assume", "experimental", "invariant", "donothing", "prefetch", "sideeffect", "var", "fake"];
+
+impl Lowering<'_> {
+    pub fn call(&mut self, source: api::Value) -> Lowered<Vec<Value>> {
+        let mut callee = source.callee();
+        if callee.kind() == ValueKind::LLVMGlobalAliasValueKind {
+            callee = callee.aliasee();
+        }
+        let Some(&id) = self.unit.functions.get(&callee) else {
+            return Err(Lack("inline assembly or calls through function pointers".into()));
+        };
+        let symbol = callee.name();
+        if let Some(name) = symbol.strip_prefix("llvm.") {
+            return self.intrinsic(source, name);
+        }
+        let ty = types::lower(source.ty())?;
+        let mangled = Mangled::parse(&symbol).unwrap_or(Mangled { name: &symbol, params: Vec::new() });
+        let is_declared = callee.is_declaration().is_set();
+        let args = self.arguments(source, is_declared && mangled.name.starts_with("atom"))?;
+        if is_declared && let Some(result) = builtins::lower(&mut self.b, &Call { mangled: &mangled, args: &args, ty })
+        {
+            return Ok(result.map(|value| self.coerce(value, ty)).into_iter().collect());
+        }
+        if is_declared && builtins::is_reserved(mangled.name) {
+            return Err(Lack(format!("the built-in function `{}`", mangled.name)));
+        }
+        let (params, result) = signature(callee)?;
+        if result != ty || !params.into_iter().eq(args.iter().map(|&arg| self.b.type_of(arg))) {
+            return Err(Lack(format!("a call that does not match the parameters of `{}`", mangled.name)));
+        }
+        Ok(vec![self.b.push(Op::Call(id), &args, ty)])
+    }
+
+    fn arguments(&mut self, call: api::Value, accesses_first: bool) -> Lowered<Vec<Value>> {
+        let argument = |index| match index {
+            0 if accesses_first => self.address(call.operand(0), Purpose::Write),
+            _ => self.value(call.operand(index)),
+        };
+        (0..call.argument_count()).map(argument).collect()
+    }
+
+    fn intrinsic(&mut self, source: api::Value, name: &str) -> Lowered<Vec<Value>> {
+        let words: Vec<_> = name.split('.').collect();
+        let align = |argument| source.argument_attribute(argument, "align").map_or(1, |align| align.number() as u32);
+        match words[..] {
+            [first, ..] if IGNORED_INTRINSICS.contains(&first) => {
+                return Ok(types::lower(source.ty())
+                    .ok()
+                    .filter(|&ty| ty != Type::VOID)
+                    .map(|ty| self.b.constant(ty, 0))
+                    .into_iter()
+                    .collect());
+            }
+            ["lifetime", marker, ..] => self.lifetime(source, marker == "start"),
+            ["trap" | "debugtrap" | "ubsantrap"] => {
+                self.b.terminate(Terminator::Unreachable);
+                self.b.block = self.b.new_block();
+            }
+            [kind @ ("memcpy" | "memmove" | "memset"), ..] => {
+                let target = self.address(source.operand(0), Purpose::Write)?;
+                let from = self.address(source.operand(1), Purpose::Read)?;
+                let size = self.value(source.operand(2)).map(|size| self.b.cast(size, Scalar::I64, false))?;
+                let op = match kind {
+                    "memset" => Op::Fill { align: align(0) },
+                    _ => Op::Copy { target_align: align(0), source_align: align(1) },
+                };
+                self.b.push(op, &[target, from, size], Type::VOID);
+            }
+            _ => {
+                let is_plain =
+                    (0..source.argument_count()).all(|index| types::odd_width(source.operand(index).ty()).is_none());
+                let args = self.arguments(source, false)?;
+                let ty = types::leaves(self.unit.layout, source.ty())?.first().map_or(Type::VOID, |&(_, ty)| ty);
+                let result = is_plain.then(|| self.computing_intrinsic(&words, &args, ty)).flatten();
+                return result.ok_or_else(|| Lack(format!("the intrinsic `llvm.{name}`")));
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    fn computing_intrinsic(&mut self, words: &[&str], args: &[Value], ty: Type) -> Option<Vec<Value>> {
+        let b = &mut self.b;
+        let signed = words[0].starts_with('s') || words[0] == "abs";
+        let mut integer =
+            |function: Integer| b.builtin(Builtin::Integer { function, signed }, &args[..function.arity()], ty);
+        Some(vec![match *words {
+            ["expect", ..] => args[0],
+            ["is", "constant", ..] => b.constant(ty, 0),
+            ["smax" | "umax", ..] => integer(Integer::Max),
+            ["smin" | "umin", ..] => integer(Integer::Min),
+            ["abs", ..] => integer(Integer::Abs),
+            ["ctpop", ..] => integer(Integer::Popcount),
+            ["ctlz", ..] => integer(Integer::Clz),
+            ["cttz", ..] => integer(Integer::Ctz),
+            ["bitreverse", ..] => integer(Integer::BitReverse),
+            ["sadd" | "uadd", "sat", ..] => integer(Integer::AddSat),
+            ["ssub" | "usub", "sat", ..] => integer(Integer::SubSat),
+            [operation, "with", "overflow", ..] => return Some(self.with_overflow(&operation[1..], signed, args, ty)),
+            [direction @ ("fshl" | "fshr"), ..] => self.funnel_shift(direction == "fshl", args, ty),
+            ["bswap", ..] => {
+                let bytes = Type::vector(Scalar::I8, ty.scalar.bytes() as u8);
+                let components = b.components(args[0]);
+                let swap = |value| {
+                    let value = b.bitcast(value, bytes);
+                    let reversed: Vec<_> = b.components(value).into_iter().rev().collect();
+                    let reversed = b.build(&reversed);
+                    b.bitcast(reversed, ty.element())
+                };
+                let swapped: Vec<_> = components.into_iter().map(swap).collect();
+                self.b.build(&swapped)
+            }
+            ["vector", "reduce", operation, ..] => {
+                let parts: Vec<_> = args.iter().flat_map(|&arg| b.components(arg)).collect();
+                let op = match operation {
+                    "add" => Some(Binary::Add),
+                    "mul" => Some(Binary::Mul),
+                    "and" => Some(Binary::And),
+                    "or" => Some(Binary::Or),
+                    "xor" => Some(Binary::Xor),
+                    "fadd" => Some(Binary::FloatAdd),
+                    "fmul" => Some(Binary::FloatMul),
+                    _ => None,
+                };
+                parts[1..].iter().try_fold(parts[0], |total, &part| match op {
+                    Some(op) => Some(self.b.binary(op, total, part)),
+                    None => Some(self.computing_intrinsic(&[operation], &[total, part], ty)?[0]),
+                })?
+            }
+            [name, ..] if ty.scalar.is_float() => {
+                let name = match name {
+                    "fmuladd" => "fma",
+                    "minnum" | "minimumnum" => "fmin",
+                    "maxnum" | "maximumnum" => "fmax",
+                    "nearbyint" | "roundeven" => "rint",
+                    "powi" => "pown",
+                    "sincos" | "modf" | "frexp" => return None,
+                    other => other,
+                };
+                builtins::lower(b, &Call { mangled: &Mangled { name, params: Vec::new() }, args, ty })??
+            }
+            _ => return None,
+        }])
+    }
+
+    fn with_overflow(&mut self, operation: &str, signed: bool, args: &[Value], ty: Type) -> Vec<Value> {
+        let (op, function) = match operation {
+            "add" => (Binary::Add, Integer::AddSat),
+            "sub" => (Binary::Sub, Integer::SubSat),
+            _ => (Binary::Mul, Integer::MulHi),
+        };
+        let wrapped = self.b.binary(op, args[0], args[1]);
+        let witness = self.b.builtin(Builtin::Integer { function, signed }, args, ty);
+        let expected = match (op, signed) {
+            (Binary::Mul, true) => {
+                let top = self.b.constant(ty, (ty.scalar.bits() - 1).into());
+                self.b.binary(Binary::SignedShiftRight, wrapped, top)
+            }
+            (Binary::Mul, false) => self.b.constant(ty, 0),
+            _ => wrapped,
+        };
+        vec![wrapped, self.b.compare(Predicate::NotEqual, witness, expected)]
+    }
+
+    fn funnel_shift(&mut self, left: bool, args: &[Value], ty: Type) -> Value {
+        let b = &mut self.b;
+        let (near, far, toward, away) = match left {
+            true => (args[0], args[1], Binary::ShiftLeft, Binary::UnsignedShiftRight),
+            false => (args[1], args[0], Binary::UnsignedShiftRight, Binary::ShiftLeft),
+        };
+        // Two steps, since a single shift by the whole width would wrap to none.
+        let (one, rest) = (b.constant(ty, 1), b.not(args[2]));
+        let stepped = b.binary(away, far, one);
+        let (kept, brought) = (b.binary(toward, near, args[2]), b.binary(away, stepped, rest));
+        b.binary(Binary::Or, kept, brought)
+    }
+}

@@ -1,0 +1,66 @@
+//! The kernels of a module and their parameters.
+
+use super::api;
+use super::{Unit, types};
+use kernlens_ir::{Function, Kernel, Module, Number, Parameter, ParameterKind, Scalar, SourceType, TypeId, Variable};
+use rustc_hash::FxHashMap;
+
+const SPIR_KERNEL: u32 = 76;
+/// clang gives each kernel a wrapper with its name, and puts the body in a function with this prefix.
+const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+
+pub fn find(unit: &mut Unit, module: &Module) -> Vec<Kernel> {
+    let by_symbol: FxHashMap<_, _> =
+        module.functions.iter().map(|(id, function)| (function.symbol.as_str(), id)).collect();
+    let is_kernel =
+        |function: &api::Value| function.calling_convention() == SPIR_KERNEL && !function.is_declaration().is_set();
+    let mut kernels = Vec::new();
+    for source in unit.source.functions().filter(is_kernel) {
+        let name = source.name();
+        let function = by_symbol.get(&*format!("{BODY_PREFIX}{name}")).copied().unwrap_or(unit.functions[&source]);
+        let body = &module.functions[function];
+        let sizes = attached(unit, source, "reqd_work_group_size");
+        kernels.push(Kernel {
+            function,
+            parameters: (0..body.params().len()).map(|index| parameter(unit, source, body, index)).collect(),
+            required_group: sizes.iter().filter_map(|size| size.as_integer()).collect::<Vec<_>>().try_into().ok(),
+            uniform_groups: source.function_attribute("uniform-work-group-size").is_some_and(|value| value != "false"),
+            name,
+        });
+    }
+    kernels
+}
+
+fn attached(unit: &Unit, kernel: api::Value, kind: &str) -> Vec<api::Value> {
+    let node = unit.source.attached(kernel, kind);
+    node.map(|node| unit.source.node_operands(node)).into_iter().flatten().flatten().collect()
+}
+
+fn parameter(unit: &mut Unit, kernel: api::Value, body: &Function, index: usize) -> Parameter {
+    let text = |kind| attached(unit, kernel, kind).get(index).map(|text| text.metadata_text()).unwrap_or_default();
+    let (name, type_name, base_type) = (text("kernel_arg_name"), text("kernel_arg_type"), text("kernel_arg_base_type"));
+    let source = kernel.param(index as u32);
+    let ty = body.type_of(body.params()[index]);
+    let kind = match kernel.param_attribute(index as u32, "byval") {
+        Some(attribute) => ParameterKind::Record(unit.layout.size_of(attribute.ty())),
+        None if ty.scalar == Scalar::Ptr => ParameterKind::Pointer(types::space(source)),
+        None => ParameterKind::Value(ty.stride().into()),
+    };
+    let declared = body.slots.values().find(|slot| !name.is_empty() && *slot.variable.name == name);
+    let variable = declared.map(|slot| slot.variable.clone()).unwrap_or_else(|| {
+        let name = [name, source.name(), format!("argument{index}")].into_iter().find(|name| !name.is_empty());
+        Variable { name: name.unwrap_or_default().into(), ..Variable::temporary(named_type(unit, &base_type)) }
+    });
+    Parameter { variable, kind, type_name }
+}
+
+/// Stands in for debug information: the type that a name such as `uint*` starts with.
+fn named_type(unit: &mut Unit, name: &str) -> Option<TypeId> {
+    let (number, size) = Number::named(name.split(|c: char| !c.is_ascii_alphabetic() && c != '_').next()?)?;
+    let scalar = unit.debug.types.push(SourceType::Number { number, size });
+    Some(if name.ends_with('*') {
+        unit.debug.types.push(SourceType::Pointer { pointee: Some(scalar) })
+    } else {
+        scalar
+    })
+}

@@ -1,0 +1,77 @@
+//! The process that opens libLLVM. It reads bitcode on stdin and writes a module, or the reason for none, on stdout.
+
+use crate::llvm::{self, Origin, Refusal};
+use crate::{BuildError, MissingToolchain, Toolchain};
+use kernlens_ir::Module;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+/// The first argument that makes the executable a worker.
+pub const COMMAND: &str = "lower-bitcode";
+
+const AS_WRITTEN: &str = "as-written";
+/// Types and constants are lowered by recursion, as deep as the source nests them.
+const STACK_SIZE: usize = 1 << 30;
+
+/// Does a worker's whole job. `arguments` are those after [`COMMAND`].
+pub fn serve(arguments: &[OsString]) -> io::Result<()> {
+    let [library, origin] = arguments else { return Err(io::Error::other("this command is for kernlens's own use")) };
+    let origin = if origin == AS_WRITTEN { Origin::AsWritten } else { Origin::Foreign };
+    let library = library.clone();
+    let job = move || {
+        let opened = llvm::open(Path::new(&library));
+        let mut bitcode = Vec::new();
+        io::stdin().read_to_end(&mut bitcode)?;
+        let reply = opened.and_then(|()| llvm::lower(&bitcode, origin));
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(&postcard::to_stdvec(&reply).map_err(io::Error::other)?)?;
+        stdout.flush()
+    };
+    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(job)?;
+    thread.join().unwrap_or_else(|_| Err(io::Error::other("lowering failed")))
+}
+
+pub(crate) struct Worker(Option<Child>);
+
+impl Worker {
+    pub fn start(executable: &Path, toolchain: &Toolchain, origin: Origin) -> Result<Self, BuildError> {
+        Command::new(executable)
+            .args([COMMAND.as_ref(), toolchain.library.as_os_str()])
+            .arg(if origin == Origin::AsWritten { AS_WRITTEN } else { "foreign" })
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map(|child| Self(Some(child)))
+            .map_err(|error| BuildError::Internal(format!("cannot start `{}`: {error}", executable.display())))
+    }
+
+    pub fn lower(mut self, bitcode: &[u8]) -> Result<Module, BuildError> {
+        let mut child = self.0.take().expect("a worker is used once");
+        // If the worker has died, its status says more than the broken pipe does.
+        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(bitcode));
+        let output = child.wait_with_output().map_err(|error| BuildError::Internal(error.to_string()))?;
+        match postcard::from_bytes::<Result<Module, Refusal>>(&output.stdout) {
+            Ok(Ok(module)) => Ok(module),
+            Ok(Err(Refusal::Library(problem))) => Err(MissingToolchain { problem }.into()),
+            Ok(Err(Refusal::Invalid(reason))) => Err(BuildError::Invalid(reason)),
+            Ok(Err(Refusal::Unsupported(feature))) => Err(BuildError::Unsupported(feature)),
+            Err(_) => Err(BuildError::Internal(format!(
+                "the compile worker stopped with {}\n{}",
+                output.status,
+                String::from_utf8_lossy(&output.stderr).trim_end()
+            ))),
+        }
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Runs code compiled for the best instruction set that the processor has.
+#![allow(unsafe_code)]
+
+use std::sync::LazyLock;
+
+/// Set to `portable` or `avx2` to use less than the processor has.
+pub const ISA_VARIABLE: &str = "KERNLENS_SIMD";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Isa {
+    /// What the build's target guarantees: SSE2 or NEON.
+    Portable,
+    Avx2,
+    Avx512,
+}
+
+static CURRENT: LazyLock<Isa> = LazyLock::new(|| {
+    let wanted = match std::env::var(ISA_VARIABLE).as_deref() {
+        Ok("portable") => Isa::Portable,
+        Ok("avx2") => Isa::Avx2,
+        _ => Isa::Avx512,
+    };
+    detect().min(wanted)
+});
+
+impl Isa {
+    pub fn current() -> Self {
+        *CURRENT
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn detect() -> Isa {
+    macro_rules! has {
+        ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+    }
+    match (
+        has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt"),
+        has!("avx512f" "avx512dq" "avx512bw" "avx512vl" "avx512cd"),
+    ) {
+        (true, true) => Isa::Avx512,
+        (true, false) => Isa::Avx2,
+        _ => Isa::Portable,
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn detect() -> Isa {
+    Isa::Portable
+}
+
+/// `work` must be marked `#[inline(always)]`, as must what it calls, or it is compiled only for the portable set.
+#[inline(always)]
+pub fn dispatch<R>(work: impl FnOnce() -> R) -> R {
+    #[inline(never)]
+    fn portable<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+        fn avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512dq,avx512bw,avx512vl,avx512cd")]
+        fn avx512<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        match Isa::current() {
+            // SAFETY: `detect` found every feature that the function enables.
+            Isa::Avx512 => return unsafe { avx512(work) },
+            // SAFETY: likewise.
+            Isa::Avx2 => return unsafe { avx2(work) },
+            Isa::Portable => {}
+        }
+    }
+    portable(work)
+}

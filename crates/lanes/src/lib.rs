@@ -1,0 +1,55 @@
+//! Arithmetic on the lanes of a batch, one lane for each work-item.
+//!
+//! Each [`Operation`] is written once, for one lane. The compiler vectorises it for each instruction set, and
+//! [`dispatch`] picks among them at run time. Every instruction set gives the same bits.
+
+mod bulk;
+mod convert;
+mod elementary;
+mod float;
+mod integer;
+mod isa;
+mod kernel;
+mod mask;
+mod special;
+#[cfg(test)]
+mod tests;
+
+pub use bulk::{blend, expand_affine, extremes, nonzero};
+pub use convert::Cast;
+pub use float::FloatOp;
+pub use integer::IntOp;
+pub use isa::{ISA_VARIABLE, Isa, dispatch};
+pub use kernel::{Block, CHUNK, Input, Job, Primitive, Width, lanes_of, lanes_of_mut};
+use kernlens_ir::builtin::Math;
+pub use mask::Mask;
+
+/// A value narrower than 32 bits is held zero-extended, and a truth value is 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Int(IntOp, Width),
+    Float(FloatOp, Width),
+    /// Not for the functions that [`Operation::has_math`] leaves to be composed from others.
+    Math(Math, Width),
+    Cast(Cast),
+}
+
+impl Operation {
+    pub fn has_math(function: Math) -> bool {
+        float::math(function, Width::Wide).is_some()
+    }
+
+    pub fn primitive(self) -> Primitive {
+        match self {
+            Self::Int(op, width) => op.primitive(width),
+            Self::Float(op, width) => op.primitive(width),
+            Self::Math(function, width) => float::math(function, width).expect("the function is a primitive"),
+            Self::Cast(cast) => cast.primitive(),
+        }
+    }
+
+    /// Whether some operands make it fault.
+    pub fn can_fault(self) -> bool {
+        matches!(self, Self::Int(op, _) if op.can_fault())
+    }
+}
