@@ -82,7 +82,7 @@ impl Cache {
         let mut files = headers.iter().chain([source]);
         let repeatable = !files.any(|file| UNREPEATABLE.iter().any(|word| mentions(&file.bytes, word)));
         // clang read the file after we did, so it may have seen another text.
-        if !repeatable || fs::read(&source.path).ok()? != source.bytes {
+        if !repeatable || (source.is_file && fs::read(&source.path).ok()? != source.bytes) {
             return None;
         }
         let conditions = Conditions {

@@ -2,6 +2,7 @@
 
 use crate::{BuildError, BuildOptions, Source, Toolchain};
 use std::ffi::OsString;
+use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -42,13 +43,24 @@ pub fn compile(toolchain: &Toolchain, source: &Source, options: &BuildOptions) -
     for folder in implied_folders(source) {
         command.arg([OsString::from("-I"), folder.into()].into_iter().collect::<OsString>());
     }
-    let looks_like_option = matches!(source.path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
-    command.arg(if looks_like_option { Path::new(".").join(&source.path) } else { source.path.clone() });
     for variable in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"] {
         command.env_remove(variable);
     }
 
-    let output = command.stdin(Stdio::null()).output().map_err(internal)?;
+    if source.is_file {
+        let looks_like_option = matches!(source.path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
+        command
+            .arg(if looks_like_option { Path::new(".").join(&source.path) } else { source.path.clone() })
+            .stdin(Stdio::null());
+    } else {
+        let mut text = tempfile::tempfile().map_err(internal)?;
+        let named = format!("#line 1 {:?}\n", source.path);
+        let unmarked = source.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&source.bytes);
+        text.write_all(&[named.as_bytes(), unmarked].concat()).and_then(|()| text.rewind()).map_err(internal)?;
+        command.arg("-").stdin(text);
+    }
+
+    let output = command.output().map_err(internal)?;
     let log = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
     match output.status.code() {
         Some(0) => {}

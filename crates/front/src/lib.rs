@@ -25,7 +25,7 @@ pub const MAX_SOURCE_SIZE: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum BuildError {
-    #[error("cannot read `{}`: {source}", path.display())]
+    #[error("Unable to open {}: {source}", path.display())]
     Unreadable { path: PathBuf, source: std::io::Error },
     #[error("{0}")]
     Options(String),
@@ -43,9 +43,15 @@ pub enum BuildError {
 pub struct Source {
     path: PathBuf,
     bytes: Vec<u8>,
+    /// Otherwise `path` is only the name that messages use.
+    is_file: bool,
 }
 
 impl Source {
+    pub fn from_text(name: &str, bytes: Vec<u8>) -> Self {
+        Self { path: name.into(), bytes, is_file: false }
+    }
+
     pub fn read(path: &Path) -> Result<Self, BuildError> {
         let mut bytes = Vec::new();
         std::fs::File::open(path)
@@ -55,7 +61,7 @@ impl Source {
             let limit = MAX_SOURCE_SIZE >> 20;
             return Err(BuildError::Invalid(format!("`{}` is larger than the limit of {limit} MiB", path.display())));
         }
-        Ok(Self { path: path.to_owned(), bytes })
+        Ok(Self { path: path.to_owned(), bytes, is_file: true })
     }
 }
 
@@ -73,6 +79,13 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    /// For an executable that is its own worker.
+    pub fn in_this_executable() -> Result<Self, BuildError> {
+        let worker = std::env::current_exe()
+            .map_err(|error| BuildError::Internal(format!("cannot find kernlens itself: {error}")))?;
+        Ok(Self { worker, cache: Cache::from_environment() })
+    }
+
     pub fn build(&self, source: &Source, options: &BuildOptions) -> Result<Build, BuildError> {
         let toolchain = Toolchain::find();
         let key = cache::Key::new(&self.worker, source, options);

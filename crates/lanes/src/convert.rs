@@ -38,6 +38,14 @@ pub enum Cast {
 }
 
 impl Cast {
+    pub(crate) fn output(self) -> Width {
+        match self {
+            Self::ZeroExtend | Self::SignExtend | Self::SingleToDouble => Width::Wide,
+            Self::IntToFloat { to, .. } | Self::RoundIntToFloat { to, .. } | Self::FloatToInt { to, .. } => to,
+            _ => Width::Narrow,
+        }
+    }
+
     pub(crate) fn primitive(self) -> Primitive {
         use Width::{Narrow, Wide};
         macro_rules! plain {

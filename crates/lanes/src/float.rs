@@ -6,8 +6,7 @@ use kernlens_ir::builtin::Math;
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, PI};
 
 /// Comparisons give a narrow 0 or 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(test, derive(strum::EnumIter))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumIter)]
 pub enum FloatOp {
     Add,
     Sub,

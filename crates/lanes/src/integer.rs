@@ -4,8 +4,7 @@ use crate::kernel::{primitive, run};
 use crate::{Input, Primitive, Width};
 
 /// Comparisons give a narrow 0 or 1, and shifts take their count modulo the width.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(test, derive(strum::EnumIter))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumIter)]
 pub enum IntOp {
     Add,
     Sub,

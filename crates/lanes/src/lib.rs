@@ -48,6 +48,17 @@ impl Operation {
         }
     }
 
+    pub fn output(self) -> Width {
+        match self {
+            Self::Int(IntOp::SignedIndex | IntOp::UnsignedIndex, _) => Width::Wide,
+            Self::Int(op, _) if op.is_comparison() => Width::Narrow,
+            Self::Float(op, _) if op.is_comparison() => Width::Narrow,
+            Self::Math(function, _) if function.gives_integer() => Width::Narrow,
+            Self::Int(_, width) | Self::Float(_, width) | Self::Math(_, width) => width,
+            Self::Cast(cast) => cast.output(),
+        }
+    }
+
     /// Whether some operands make it fault.
     pub fn can_fault(self) -> bool {
         matches!(self, Self::Int(op, _) if op.can_fault())

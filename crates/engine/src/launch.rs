@@ -1,0 +1,158 @@
+//! What a launch is given, and what it gives back.
+
+use crate::{Buffer, Error};
+use kernlens_evidence::{Checks, Crowd, Evidence};
+use kernlens_ir::Kernel;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NdRange {
+    pub dimensions: u32,
+    pub global: [u64; 3],
+    pub local: [u64; 3],
+    pub offset: [u64; 3],
+}
+
+impl NdRange {
+    pub fn groups(&self) -> [u64; 3] {
+        [0, 1, 2].map(|axis| self.global[axis].div_ceil(self.local[axis]))
+    }
+
+    /// Whether the kernel may be launched over this range.
+    pub fn check(&self, kernel: &Kernel, limits: &Limits) -> Result<(), Error> {
+        let show = |[x, y, z]: [u64; 3]| format!("{x}x{y}x{z}");
+        let volume = |sizes: [u64; 3]| sizes.into_iter().fold(1u64, u64::saturating_mul);
+        let (global, local) = (show(self.global), show(self.local));
+        let ends_fit = (0..3).all(|axis| self.offset[axis].checked_add(self.global[axis]).is_some());
+        Err(Error::Invalid(if self.local.contains(&0) {
+            format!("the work-group size {local} has a zero in it")
+        } else if volume(self.local) > limits.group_size.min(Limits::MAX_GROUP_SIZE) {
+            format!(
+                "the work-group size {local} is over the limit of {} work-items",
+                limits.group_size.min(Limits::MAX_GROUP_SIZE)
+            )
+        } else if volume(self.global) > Limits::MAX_WORK_ITEMS || !ends_fit {
+            format!("the global size {global} is over the limit of 2^{} work-items", Limits::MAX_WORK_ITEMS.ilog2())
+        } else if let Some(required) = kernel.required_group.filter(|&required| required != self.local) {
+            format!("kernel `{}` has reqd_work_group_size {}, not {local}", kernel.name, show(required))
+        } else if kernel.uniform_groups && (0..3).any(|axis| !self.global[axis].is_multiple_of(self.local[axis])) {
+            format!("Work group size must divide NDRange exactly. {local} does not divide {global}")
+        } else {
+            return Ok(());
+        }))
+    }
+}
+
+/// The part of a buffer that a kernel is given.
+#[derive(Clone)]
+pub struct BufferView {
+    pub buffer: Arc<Buffer>,
+    pub start: u64,
+    pub size: u64,
+    pub readable: bool,
+    pub writable: bool,
+}
+
+impl BufferView {
+    pub fn whole(buffer: Arc<Buffer>) -> Self {
+        Self { start: 0, size: buffer.size(), readable: true, writable: true, buffer }
+    }
+}
+
+#[derive(Clone)]
+pub enum Argument {
+    Value(Vec<u8>),
+    Buffer(BufferView),
+    /// This many bytes of local memory.
+    Local(u64),
+    Null,
+}
+
+pub struct Launch<'a> {
+    pub kernel: &'a Kernel,
+    pub range: NdRange,
+    pub arguments: &'a [Argument],
+}
+
+/// The simulated device's limits, in bytes unless they count work-items.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub group_size: u64,
+    pub local_memory: u64,
+    pub global_memory: u64,
+}
+
+impl Limits {
+    /// What no setting can raise.
+    pub const MAX_GROUP_SIZE: u64 = 8192;
+    pub const MAX_WORK_ITEMS: u64 = 1 << 36;
+    pub const MAX_LOCAL_MEMORY: u64 = 1 << 30;
+    /// For one work-item, and for a whole work-group.
+    pub const MAX_PRIVATE_MEMORY: (u64, u64) = (64 << 20, 1 << 30);
+    pub const MAX_PRINTED: u64 = 256 << 20;
+    /// How many work-items may wait for groups that have not started. A GPU holds far fewer.
+    pub const MAX_WAITING_ITEMS: u64 = 1 << 20;
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { group_size: 1024, local_memory: 256 << 10, global_memory: 16 << 30 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub checks: Checks,
+    pub limits: Limits,
+    pub threads: usize,
+}
+
+/// Lets another thread watch a launch and stop it.
+#[derive(Default)]
+pub struct Control {
+    /// May be set by a signal handler.
+    pub interrupt: Arc<AtomicBool>,
+    pub deadline: Option<Instant>,
+    pub(crate) finished: AtomicU64,
+    pub(crate) total: AtomicU64,
+}
+
+impl Control {
+    pub fn new(interrupt: Arc<AtomicBool>, deadline: Option<Instant>) -> Self {
+        Self { interrupt, deadline, ..Self::default() }
+    }
+
+    /// How many work-groups have finished, and how many there are. A replay starts the count again.
+    pub fn progress(&self) -> (u64, u64) {
+        (self.finished.load(Relaxed), self.total.load(Relaxed))
+    }
+}
+
+pub struct Outcome {
+    /// In the order in which each first happened.
+    pub evidence: Vec<Evidence>,
+    /// What `printf` wrote.
+    pub printed: Vec<u8>,
+    /// Why the launch did not finish. Its buffers then hold no result.
+    pub stop: Option<Stop>,
+}
+
+pub struct Stop {
+    pub cause: StopCause,
+    /// Where the work-items of the groups that were running stood.
+    pub positions: Vec<Crowd>,
+    pub groups_finished: u64,
+    pub groups: u64,
+    /// Whether some accesses looked like a race, but there was no time to confirm it.
+    pub unconfirmed_races: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StopCause {
+    Interrupted,
+    TimedOut,
+    Deadlock,
+    PrintedTooMuch,
+}

@@ -1,0 +1,30 @@
+//! Runs kernels under every check.
+//!
+//! A [`Program`] plans each kernel once. A launch is cut into batches of whole work-groups; a machine runs a batch
+//! in step, one lane for each work-item, and threads take batches in turn. Races are first only suspected, and then
+//! confirmed or cleared in an exact replay. `docs/architecture.md` gives the reasons.
+
+mod batch;
+mod findings;
+mod launch;
+mod machine;
+mod memory;
+mod plan;
+mod program;
+mod races;
+mod schedule;
+mod stage;
+
+pub use kernlens_lanes::{ISA_VARIABLE, Isa};
+pub use launch::{Argument, BufferView, Control, Launch, Limits, NdRange, Outcome, Settings, Stop, StopCause};
+pub use memory::{Buffer, Contents};
+pub use program::Program;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// The kernel or the launch is wrong, or passes a limit.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("kernlens does not support {0}")]
+    Unsupported(String),
+}

@@ -1,0 +1,268 @@
+//! Atomic operations. The lanes of a batch take their turns in order.
+
+use super::Machine;
+use super::locate::{Request, Target};
+use super::registers::{Shape, Spare};
+use super::transfer::flat;
+use crate::memory::Unset;
+use crate::plan::{Node, Reg};
+use crate::races::Mark;
+use crate::stage::Home;
+use kernlens_evidence::{Access, Usage};
+use kernlens_ir::builtin::Math;
+use kernlens_ir::{Atomic, Scalar};
+use kernlens_lanes::{Cast, FloatOp, Operation, Width};
+
+/// With more failures than this in one step, lanes are better off retrying one at a time.
+const CONTENDED_LANES: usize = 16;
+
+/// What an atomic leaves in memory.
+#[inline(always)]
+fn updated(atomic: Atomic, scalar: Scalar, old: u64, operand: u64, expected: u64) -> u64 {
+    let is_less = |signed: bool| if signed { scalar.signed(operand) < scalar.signed(old) } else { operand < old };
+    scalar.ones()
+        & match atomic {
+            Atomic::Load => old,
+            Atomic::Store | Atomic::Exchange => operand,
+            Atomic::CompareExchange => {
+                if old == expected {
+                    operand
+                } else {
+                    old
+                }
+            }
+            _ if scalar.is_float() => updated_float(atomic, scalar, old, operand),
+            Atomic::Add => old.wrapping_add(operand),
+            Atomic::Sub => old.wrapping_sub(operand),
+            Atomic::And => old & operand,
+            Atomic::Or => old | operand,
+            Atomic::Xor => old ^ operand,
+            Atomic::Min { signed } => {
+                if is_less(signed) {
+                    operand
+                } else {
+                    old
+                }
+            }
+            Atomic::Max { signed } => {
+                if is_less(signed) {
+                    old
+                } else {
+                    operand
+                }
+            }
+        }
+}
+
+fn updated_float(atomic: Atomic, scalar: Scalar, old: u64, operand: u64) -> u64 {
+    let run = |operation: Operation, a, b| (operation.primitive().scalar)(a, b, 0).0;
+    let through = |cast: Cast, value| if scalar == Scalar::F16 { run(Operation::Cast(cast), value, 0) } else { value };
+    let width = Width::for_bits(scalar.bits());
+    let operation = match atomic {
+        Atomic::Sub => Operation::Float(FloatOp::Sub, width),
+        Atomic::Min { .. } => Operation::Math(Math::Fmin, width),
+        Atomic::Max { .. } => Operation::Math(Math::Fmax, width),
+        _ => Operation::Float(FloatOp::Add, width),
+    };
+    through(Cast::SingleToHalf, run(operation, through(Cast::HalfToSingle, old), through(Cast::HalfToSingle, operand)))
+}
+
+#[derive(Clone, Copy)]
+struct Update {
+    atomic: Atomic,
+    scalar: Scalar,
+    operand: Reg,
+    expected: Reg,
+}
+
+impl Machine<'_> {
+    pub(super) fn atomic(&mut self, node: &Node, atomic: Atomic, scalar: Scalar) {
+        let access = Access { writes: atomic != Atomic::Load, atomic: true, ..Access::read(scalar.bytes().into()) };
+        let request =
+            Request { reads: atomic != Atomic::Store, ..Request::new(node.site, &node.inputs, access, scalar.bytes()) };
+        // An operand that the atomic lacks is stood in for by its order.
+        let [operand, expected] = [4, 5].map(|input| *node.inputs.get(input).unwrap_or(&node.inputs[2]));
+        let (update, out) = (Update { atomic, scalar, operand, expected }, node.outputs[0]);
+        if let Some(target) = self.locate(&request) {
+            return self.update(&target, update, out);
+        }
+        self.registers.set(out, Shape::uniform(0));
+        let old = self.registers.spare(Spare::Loaded, self.registers.width(out));
+        self.sort_out(&request, &mut |machine, target| {
+            machine.update(target, update, old);
+            machine.merge(out, old, &machine.active.mask.clone());
+            machine.taints.clear(old);
+        });
+    }
+
+    fn update(&mut self, target: &Target, update: Update, out: Reg) {
+        let (home, size) = (target.object.home, update.scalar.bytes());
+        self.watch(target, 0..size.into(), Mark::Commuting, false);
+        let is_private = matches!(home, Home::Private(_));
+        let has_unset = self.taints.any()
+            && [update.operand, update.expected].iter().any(|&input| self.taints.lanes(input).is_some());
+        if self.active.count > 1 && (is_private || has_unset || !self.is_set(target, 0, size)) {
+            return self.update_lane_by_lane(target, update, out);
+        }
+        let was_unset = if self.active.count == 1 {
+            self.unset_in(home, self.offset(target, self.active.first), size, self.active.first)
+        } else {
+            None
+        };
+        let changed = match home {
+            Home::Private(index) => {
+                let (lane, offset) = (self.active.first, self.offset(target, self.active.first));
+                let old = self.peek(home, offset, size, lane);
+                let new = updated(
+                    update.atomic,
+                    update.scalar,
+                    old,
+                    self.value(update.operand, lane),
+                    self.value(update.expected, lane),
+                );
+                self.privates[index].poke(offset, size, lane, new, None);
+                self.registers.set(out, Shape::uniform(old));
+                new != old
+            }
+            _ => {
+                if target.access.writes {
+                    self.prepare_to_write(target, 0, size);
+                }
+                match (update.atomic, update.scalar) {
+                    // The commonest one gets a loop of its own.
+                    (Atomic::Add, Scalar::I32) => {
+                        self.update_flat(target, Update { atomic: Atomic::Add, scalar: Scalar::I32, ..update }, out)
+                    }
+                    _ => self.update_flat(target, update, out),
+                }
+            }
+        };
+        self.changes += u64::from(changed && target.object.polled);
+        if was_unset.is_some() || has_unset {
+            self.follow_unset(target, update, out, was_unset);
+        }
+        if update.atomic == Atomic::CompareExchange && self.active.count > CONTENDED_LANES && target.single().is_some()
+        {
+            self.waiting.is_contended = self
+                .active
+                .mask
+                .iter()
+                .filter(|&lane| self.value(out, lane) != self.value(update.expected, lane))
+                .count()
+                > CONTENDED_LANES;
+        }
+        if self.tracker.is_some() {
+            self.track_atomic(target, update, out);
+        }
+    }
+
+    /// Returns whether memory changed.
+    #[inline(always)]
+    fn update_flat(&mut self, target: &Target, update: Update, out: Reg) -> bool {
+        let Update { atomic, scalar, operand, expected } = update;
+        let (region, size) = (&flat(self.stage, &self.locals, target.object.home).region, scalar.bytes());
+        let (geometry, same_operand, mut changed) = (&self.geometry, self.uniform(operand), false);
+        let mut step = |registers: &super::registers::Registers, lane: usize, old: u64| {
+            let expected =
+                if atomic == Atomic::CompareExchange { registers.value(expected, lane, geometry) } else { 0 };
+            let new = updated(
+                atomic,
+                scalar,
+                old,
+                same_operand.unwrap_or_else(|| registers.value(operand, lane, geometry)),
+                expected,
+            );
+            changed |= new != old;
+            new
+        };
+        match (target.single(), self.is_contested(target.object.home)) {
+            // All the turns on one value are one step for other threads.
+            (Some(offset), true) => region.update(offset, size, |mut value| {
+                self.registers.fill(out, &self.active, |registers, lane| {
+                    let old = value;
+                    value = step(registers, lane, old);
+                    old
+                });
+                value
+            }),
+            (None, true) => self.registers.fill(out, &self.active, |registers, lane| {
+                let mut found = 0;
+                region.update(target.offsets(registers, 0).at(lane, geometry), size, |old| {
+                    found = old;
+                    step(registers, lane, old)
+                });
+                found
+            }),
+            (_, false) => self.registers.fill(
+                out,
+                &self.active,
+                #[inline(always)]
+                |registers, lane| {
+                    let offset = target.offsets(registers, 0).at(lane, geometry);
+                    let old = region.read(offset, size);
+                    region.write(offset, size, step(registers, lane, old));
+                    old
+                },
+            ),
+        }
+        changed
+    }
+
+    #[cold]
+    fn update_lane_by_lane(&mut self, target: &Target, update: Update, out: Reg) {
+        let old = self.registers.spare(Spare::Copied, self.registers.width(out));
+        for lane in self.active.mask.clone().iter() {
+            let alone = kernlens_lanes::Mask::span(self.geometry.lanes, lane..lane + 1);
+            self.with_lanes(alone.clone(), |machine| machine.update(target, update, old));
+            self.merge(out, old, &alone);
+            self.taints.clear(old);
+        }
+    }
+
+    /// For one active lane, whose atomic has been carried out as if everything were set.
+    fn follow_unset(&mut self, target: &Target, update: Update, out: Reg, was_unset: Option<Unset>) {
+        let (lane, size) = (self.active.first, update.scalar.bytes());
+        let offset = self.offset(target, lane);
+        let old = was_unset.map(|unset| self.with_origin(unset, target, offset, self.context()));
+        let [operand, expected] = [update.operand, update.expected].map(|input| self.taints.at(input, lane).copied());
+        old.into_iter().for_each(|old| self.taints.set(out, lane, old));
+        let stored = match update.atomic {
+            Atomic::Load => return,
+            Atomic::Store | Atomic::Exchange => operand,
+            Atomic::CompareExchange => {
+                if let Some(compared) = old.or(expected) {
+                    self.report_unset_value(compared, target.site, lane, &|_, _| Usage::Argument("a compare-and-swap"));
+                    self.taints.clear(out);
+                }
+                operand.filter(|_| self.value(out, lane) == self.value(update.expected, lane))
+            }
+            atomic => old.or(operand).map(|source| {
+                let op = match atomic {
+                    Atomic::And => kernlens_lanes::IntOp::And,
+                    Atomic::Or => kernlens_lanes::IntOp::Or,
+                    Atomic::Xor => kernlens_lanes::IntOp::Xor,
+                    _ => return Unset { bits: u64::MAX, is_padding: false, ..source },
+                };
+                let (values, unset) = (
+                    [self.value(out, lane), self.value(update.operand, lane), 0],
+                    [old, operand, None].map(|unset| unset.map_or(0, |unset| unset.bits)),
+                );
+                Unset {
+                    bits: super::taint_rules::unset_bits(Operation::Int(op, Width::Wide), values, unset).0,
+                    ..source
+                }
+            }),
+        };
+        stored.into_iter().for_each(|unset| self.store_unset(target, offset, size, lane, unset));
+    }
+
+    fn track_atomic(&mut self, target: &Target, update: Update, out: Reg) {
+        let mut witness = self.witness(target, target.access);
+        for lane in self.active.mask.clone().iter() {
+            let failed =
+                update.atomic == Atomic::CompareExchange && self.value(out, lane) != self.value(update.expected, lane);
+            (witness.lane, witness.access.writes) = (lane as u32, target.access.writes && !failed);
+            self.track_one(target, (self.offset(target, lane), update.scalar.bytes(), 0), witness);
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Runs an operation in the cheapest way that the shapes of its operands allow.
+
+use super::registers::{Form, Shape, Spare};
+use super::{Machine, affine};
+use crate::plan::{Compute, Reg, Site};
+use kernlens_evidence::{Fault, Kind};
+use kernlens_lanes::{IntOp, Job, Mask, Operation, Width, nonzero};
+
+impl Machine<'_> {
+    #[inline(always)]
+    pub(super) fn compute(&mut self, step: &Compute) {
+        let [a, b, c] = step.inputs;
+        let (a, b, c) = (self.registers.shape(a), self.registers.shape(b), self.registers.shape(c));
+        if a.form as u8 | b.form as u8 | c.form as u8 | u8::from(self.taints.any()) == 0
+            && let (result, false) = (step.primitive.scalar)(a.base, b.base, c.base)
+        {
+            return self.registers.set(step.output, Shape::uniform(result));
+        }
+        self.compute_in_general(step);
+    }
+
+    #[inline(never)]
+    fn compute_in_general(&mut self, step: &Compute) {
+        if self.taints.any() {
+            self.propagate(step);
+        }
+        let [a, b, c] = step.inputs;
+        let shapes = [self.registers.shape(a), self.registers.shape(b), self.registers.shape(c)];
+        let forms = shapes[0].form as u8 | shapes[1].form as u8 | shapes[2].form as u8;
+        if forms == Form::Uniform as u8 || self.active.count == 1 {
+            let [a, b, c] = step.inputs.map(|input| self.value(input, self.active.first));
+            let (result, fault) = (step.primitive.scalar)(a, b, c);
+            if fault {
+                self.report_arithmetic(step, self.active.mask.clone());
+            }
+            return self.registers.set(step.output, Shape::uniform(result));
+        }
+        if let (Operation::Int(IntOp::Select, _), Form::Uniform) = (step.operation, shapes[0].form) {
+            return self.registers.copy(step.output, if shapes[0].base != 0 { b } else { c }, false);
+        }
+        if forms == Form::Affine as u8
+            && let Some(shape) = affine::apply(step.operation, shapes, &self.active)
+        {
+            return self.registers.set(step.output, shape);
+        }
+        if forms & Form::Affine as u8 != 0 {
+            step.inputs.iter().for_each(|&input| self.registers.prepare(input, &self.geometry));
+        }
+        let mut out = self.registers.take(step.output);
+        let inputs = [self.registers.input(a), self.registers.input(b), self.registers.input(c)];
+        let gave_up = (step.primitive.vector)(&mut Job {
+            out: &mut out,
+            inputs,
+            chunks: self.active.chunks(),
+            active: self.active.mask.chunks(),
+        });
+        self.registers.put(step.output, out);
+        if gave_up {
+            self.compute_each_lane(step);
+        }
+    }
+
+    #[inline(never)]
+    fn compute_each_lane(&mut self, step: &Compute) {
+        let mut faulty = Mask::none(self.geometry.lanes);
+        self.registers.fill(step.output, &self.active, |registers, lane| {
+            let [a, b, c] = step.inputs.map(|input| registers.value(input, lane, &self.geometry));
+            let (result, fault) = (step.primitive.scalar)(a, b, c);
+            if fault {
+                faulty.set(lane, true);
+            }
+            result
+        });
+        if !faulty.is_empty() {
+            self.report_arithmetic(step, faulty);
+        }
+    }
+
+    #[cold]
+    fn report_arithmetic(&mut self, step: &Compute, mut lanes: Mask) {
+        let Operation::Int(op, width) = step.operation else { return };
+        let [a, b, _] = step.inputs;
+        // An unset operand is the fault to report, and its value means nothing.
+        self.taints.remove_tainted(b, &mut lanes);
+        let by_zero = lanes.filter(|lane| op.is_division() && self.value(b, lane) == 0);
+        lanes.remove(&by_zero);
+        self.taints.remove_tainted(a, &mut lanes);
+        let is_remainder = matches!(op, IntOp::SignedRem | IntOp::UnsignedRem);
+        self.report(Kind::DivisionByZero, step.site, &by_zero, |_, _| Fault::DivisionByZero { is_remainder });
+        self.report(Kind::SignedOverflow, step.site, &lanes, |machine, lane| Fault::Overflow {
+            operator: match op {
+                IntOp::SignedAdd => '+',
+                IntOp::SignedSub => '-',
+                IntOp::SignedMul => '*',
+                IntOp::SignedRem => '%',
+                _ => '/',
+            },
+            operands: [a, b].map(|input| width.signed(machine.value(input, lane))),
+            bits: width.bits(),
+        });
+    }
+
+    #[inline(always)]
+    pub(super) fn value(&self, register: Reg, lane: usize) -> u64 {
+        self.registers.value(register, lane, &self.geometry)
+    }
+
+    /// The register's value, if it is known to be the same in every active lane.
+    #[inline(always)]
+    pub(super) fn uniform(&self, register: Reg) -> Option<u64> {
+        match self.registers.shape(register) {
+            &Shape { form: Form::Uniform, base, .. } => Some(base),
+            _ => (self.active.count == 1).then(|| self.value(register, self.active.first)),
+        }
+    }
+
+    /// Runs an operation that cannot fault and is not a step of the plan.
+    pub(super) fn apply(&mut self, operation: Operation, output: Reg, [a, b]: [Reg; 2]) {
+        self.compute(&Compute {
+            primitive: operation.primitive(),
+            operation,
+            output,
+            inputs: [a, b, b],
+            site: Site::default(),
+        });
+    }
+
+    /// Like [`Self::apply`] with a constant second operand.
+    pub(super) fn apply_by(&mut self, op: IntOp, output: Reg, a: Reg, b: u64) {
+        let width = self.registers.width(a);
+        let limit = self.registers.spare(Spare::Limit, width);
+        self.registers.set(limit, Shape::uniform(b & width.ones()));
+        self.apply(Operation::Int(op, width), output, [a, limit]);
+    }
+
+    /// The active lanes in which a narrow register is not zero.
+    #[inline(always)]
+    pub(super) fn lanes_with(&mut self, register: Reg) -> Mask {
+        if self.uniform(register) == Some(0) {
+            return Mask::none(self.geometry.lanes);
+        }
+        let mut lanes = self.active.mask.clone();
+        if self.uniform(register).is_none() {
+            self.registers.prepare(register, &self.geometry);
+            nonzero(self.registers.lanes(register), &mut lanes);
+        }
+        lanes
+    }
+
+    /// The active lanes whose unsigned value is at least `limit`, if there are any. Those that are unset are left out.
+    #[inline]
+    pub(super) fn lanes_reaching(&mut self, register: Reg, limit: u64) -> Option<Mask> {
+        let (shape, width) = (self.registers.shape(register), self.registers.width(register));
+        let is_clear = match shape.form {
+            Form::Uniform => shape.base < limit,
+            Form::Affine => {
+                affine::exact(shape, width, false, &self.active).is_some_and(|range| (range.high as u64) < limit)
+            }
+            Form::Lanes => false,
+        };
+        if is_clear || limit > width.ones() {
+            return None;
+        }
+        let tested = self.registers.spare(Spare::Tested, Width::Narrow);
+        self.apply_by(IntOp::UnsignedLess, tested, register, limit);
+        let mut lanes = self.active.mask.clone();
+        lanes.remove(&self.lanes_with(tested));
+        self.taints.remove_tainted(register, &mut lanes);
+        self.taints.clear(tested);
+        (!lanes.is_empty()).then_some(lanes)
+    }
+}

@@ -1,0 +1,291 @@
+//! Runs one batch: all its work-items take each step together, one on each lane.
+//!
+//! Where they branch apart, the lanes at the earliest step run and the others wait, so they meet again where their
+//! paths join. Only a loop that waits for another work-item breaks that order; see [`waiting`].
+
+mod access;
+mod affine;
+mod atomics;
+mod compute;
+mod copies;
+mod flow;
+mod locate;
+mod meetings;
+mod printf;
+mod provenance;
+mod registers;
+mod report;
+mod taint;
+mod taint_rules;
+mod transfer;
+mod waiting;
+mod watch;
+
+use crate::Argument;
+use crate::batch::{Active, Batch, Geometry};
+use crate::findings::Findings;
+use crate::memory::{Local, Private, StoredPointers};
+use crate::plan::{Action, Node, Preset, Reg, Step, tag};
+use crate::races::{Filter, Tracker};
+use crate::schedule::Pass;
+use crate::stage::{Home, Stage};
+use cranelift_entity::EntityRef;
+use kernlens_evidence::{Fault, Kind};
+use kernlens_ir::builtin::Query;
+use kernlens_lanes::Mask;
+use registers::{Registers, Shape};
+
+/// How many rounds of loops and calls a machine runs before it lets its scheduler look around.
+pub const FUEL: u32 = 1024;
+
+pub enum Pause {
+    Finished,
+    OutOfFuel,
+    /// Its work-items seem to wait for another batch. If they are stuck, they cannot go on until memory changes.
+    Waiting {
+        is_stuck: bool,
+    },
+}
+
+pub struct Machine<'a> {
+    stage: &'a Stage<'a>,
+    pass: &'a Pass<'a>,
+    pub batch: Batch,
+    geometry: Geometry,
+    /// The lanes that hold a work-item.
+    everyone: Active,
+    /// The presets that differ from batch to batch.
+    queries: Vec<(Reg, Query, usize)>,
+
+    pc: usize,
+    active: Active,
+    flow: flow::Flow,
+    waiting: waiting::Waiting,
+    fuel: u32,
+    /// Counts the writes that may end a wait. The scheduler carries it from machine to machine.
+    pub changes: u64,
+
+    registers: Registers,
+    taints: taint::Taints,
+    locals: Vec<Local>,
+    privates: Vec<Private>,
+    /// Of the pointers in local and private memory.
+    stored_pointers: StoredPointers,
+    meetings: meetings::Meetings<'a>,
+
+    pub filter: Option<Filter<'a>>,
+    /// Lent by the scheduler during a replay.
+    pub tracker: Option<Box<Tracker>>,
+    /// The races of the current step, so that an access counts once however many bytes it has.
+    raced: Vec<(crate::findings::Key, Mask)>,
+    pub findings: Findings,
+    pub printer: printf::Printer,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(pass: &'a Pass<'a>) -> Self {
+        let (stage, lanes) = (pass.stage, pass.stage.partition.most_lanes());
+        let mut registers = Registers::new(&stage.plan.widths, lanes);
+        let mut queries = Vec::new();
+        for (index, &preset) in stage.plan.presets.iter().enumerate() {
+            let bits = match preset {
+                Preset::Constant(bits) => bits,
+                Preset::Address(object) => stage.objects[object as usize].address,
+                Preset::Argument { parameter, offset, size } => {
+                    let Argument::Value(bytes) = &stage.launch.arguments[parameter] else {
+                        unreachable!("the stage checks arguments")
+                    };
+                    bytes[offset as usize..][..size as usize].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+                }
+                Preset::Query(query, dimension) => {
+                    queries.push((Reg::new(index), query, dimension));
+                    continue;
+                }
+            };
+            registers.set(Reg::new(index), Shape::uniform(bits));
+        }
+        Self {
+            stage,
+            pass,
+            batch: Batch::default(),
+            geometry: Geometry::default(),
+            everyone: Active::default(),
+            queries,
+            pc: 0,
+            active: Active::default(),
+            flow: flow::Flow::default(),
+            waiting: waiting::Waiting::default(),
+            fuel: FUEL,
+            changes: 0,
+            taints: taint::Taints::new(registers.len()),
+            registers,
+            locals: stage.local_sizes.iter().map(|&size| Local::new(size)).collect(),
+            privates: stage.private_sizes.iter().map(|&size| Private::new(size, lanes)).collect(),
+            stored_pointers: StoredPointers::default(),
+            meetings: meetings::Meetings::default(),
+            filter: pass.filters.then(|| Filter::new(&stage.watched)),
+            tracker: None,
+            raced: Vec::new(),
+            findings: Findings::default(),
+            printer: printf::Printer::default(),
+        }
+    }
+
+    pub fn start(&mut self, index: u64) {
+        let batch = self.stage.partition.batch(index);
+        if (batch.group_size, batch.group_count) != (self.batch.group_size, self.batch.group_count) {
+            self.geometry = self.stage.partition.geometry(batch.group_size);
+            let items = batch.group_size.iter().product::<u64>() * batch.group_count;
+            self.everyone = Active::new(Mask::span(self.geometry.lanes, 0..items as usize), &self.geometry);
+            self.registers.forget_expansions();
+        }
+        self.batch = batch;
+        for &(register, query, dimension) in &self.queries {
+            self.registers.set_if_new(register, self.answer(query, dimension));
+        }
+        (self.pc, self.active) = (self.stage.plan.entry, self.everyone.clone());
+        self.waiting.restart(self.stage.plan.polls);
+        self.meetings = meetings::Meetings::default();
+        self.taints.restart(self.geometry.lanes);
+        self.locals.iter_mut().for_each(Local::restart);
+        self.privates.iter_mut().for_each(|private| private.restart(self.geometry.lanes));
+        self.stored_pointers.clear();
+    }
+
+    fn answer(&self, query: Query, dimension: usize) -> Shape {
+        let (range, geometry) = (&self.stage.partition.range, &self.geometry);
+        let group =
+            |dimension: usize| Shape::affine(self.batch.first_group[dimension], geometry.group_steps[dimension]);
+        let local = |dimension: usize| Shape::affine(0, geometry.local_steps[dimension]);
+        let within_range = |dimension: usize| group(dimension).scaled_plus(range.local[dimension], local(dimension));
+        let linear = |id: &dyn Fn(usize) -> Shape, sizes: [u64; 3]| {
+            id(2).scaled_plus(sizes[1], id(1)).scaled_plus(sizes[0], id(0))
+        };
+        match query {
+            Query::GlobalId => within_range(dimension).scaled_plus(1, Shape::uniform(range.offset[dimension])),
+            Query::LocalId => local(dimension),
+            Query::GroupId => group(dimension),
+            Query::LocalLinearId => linear(&local, self.batch.group_size),
+            Query::GlobalSize => Shape::uniform(range.global[dimension]),
+            Query::LocalSize => Shape::uniform(self.batch.group_size[dimension]),
+            Query::EnqueuedLocalSize => Shape::uniform(range.local[dimension]),
+            Query::NumGroups => Shape::uniform(self.stage.partition.groups[dimension]),
+            Query::GlobalOffset => Shape::uniform(range.offset[dimension]),
+            Query::WorkDim => Shape::uniform(range.dimensions.into()),
+            Query::GlobalLinearId => unreachable!("the plan computes it from the ids"),
+        }
+    }
+
+    pub fn run(&mut self) -> Pause {
+        let steps = &self.stage.plan.steps[..];
+        if let Some(pause) = self.resume() {
+            return pause;
+        }
+        let mut pc = self.pc;
+        loop {
+            // The steps that can change which lanes run set `self.pc`.
+            let pause = match &steps[pc] {
+                Step::Compute(compute) => {
+                    self.compute(compute);
+                    pc += 1;
+                    continue;
+                }
+                Step::Act(node) if !node.action.may_pause() => {
+                    self.act(node);
+                    pc += 1;
+                    continue;
+                }
+                Step::Act(node) => {
+                    self.pc = pc;
+                    self.act_together(node)
+                }
+                Step::Jump(edge) => {
+                    pc = self.jump(edge);
+                    continue;
+                }
+                Step::Branch { condition, edges, site } => {
+                    pc = self.branch(*condition, edges, *site);
+                    continue;
+                }
+                Step::Switch { selector, cases, edges, site } => {
+                    pc = self.switch(*selector, cases, edges, *site);
+                    continue;
+                }
+                Step::Repeat(edge, _) => {
+                    self.pc = self.repeat(edge);
+                    self.burn_fuel()
+                }
+                Step::Call { entry, arguments, .. } => {
+                    self.pc = self.call(pc, *entry, arguments);
+                    self.burn_fuel()
+                }
+                Step::Return => self.finish_call(),
+            };
+            if let Some(pause) = pause {
+                return pause;
+            }
+            pc = self.pc;
+        }
+    }
+
+    #[inline(always)]
+    fn burn_fuel(&mut self) -> Option<Pause> {
+        self.fuel -= 1;
+        (self.fuel == 0).then(|| {
+            self.fuel = FUEL;
+            Pause::OutOfFuel
+        })
+    }
+
+    #[inline(always)]
+    fn act(&mut self, node: &Node) {
+        if self.taints.any() {
+            node.outputs.iter().for_each(|&output| self.taints.clear(output));
+        }
+        match node.action {
+            Action::Load(transfer) => self.load(node, transfer),
+            Action::Store(transfer) => self.store(node, transfer),
+            _ => self.act_rarely(node),
+        }
+    }
+
+    #[inline(never)]
+    fn act_rarely(&mut self, node: &Node) {
+        match node.action {
+            Action::Unset(bits) => self.unset(node, bits),
+            Action::Read { object, offset } => self.read_variable(node, object, offset),
+            Action::Begin(id) | Action::End(id) => {
+                let object = &self.stage.objects[id as usize];
+                let Home::Private(index) = object.home else { unreachable!("only private variables have lifetimes") };
+                let &[tag_register, address] = &node.outputs[..] else {
+                    return self.privates[index].end(&self.active.mask);
+                };
+                let tag = id | self.privates[index].begin(&self.active.mask, self.active.first) << tag::OBJECT_BITS;
+                self.registers.set(tag_register, Shape::uniform(tag.into()));
+                self.registers.set(address, Shape::uniform(object.base(tag)));
+            }
+            Action::CheckSubscript { scale, length, writes } => self.check_subscript(node, scale, length, writes),
+            Action::CheckComponent { length } => self.check_component(node, length),
+            Action::CheckMember { writes } => self.check_member(node, writes),
+            Action::Resolve => self.resolve(node),
+            Action::Remember { is_integer } => self.remember(node, is_integer),
+            Action::Recall { is_integer } => self.recall(node, is_integer),
+            Action::Copy { target_align, source_align } => self.copy(node, target_align, source_align),
+            Action::Fill { align } => self.fill(node, align),
+            Action::Atomic { atomic, scalar } => self.atomic(node, atomic, scalar),
+            Action::Printf(ref types) => self.printf(node, types),
+            Action::Unreachable => {
+                self.report(Kind::Unreachable, node.site, &self.active.mask.clone(), |_, _| Fault::Unreachable)
+            }
+            _ => unreachable!("the other actions are steps of their own"),
+        }
+    }
+
+    /// Ends the batch, whether or not it has run to its end.
+    pub fn close(&mut self) {
+        self.printer.flush(self.batch.index);
+        let (filter, around) = self.filter();
+        filter.into_iter().for_each(|filter| filter.close_batch(around));
+        self.tracker.iter_mut().for_each(|tracker| tracker.end_batch(self.batch.index));
+    }
+}

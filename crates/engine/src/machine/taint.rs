@@ -1,0 +1,178 @@
+//! Which bits of which registers were never set. While none are, the machine pays one test for each step.
+
+use super::Machine;
+use super::registers::Shape;
+use super::taint_rules::{only_moves_bits, unset_bits};
+use crate::findings::Key;
+use crate::memory::{self, Unset};
+use crate::plan::{Compute, Node, ObjectId, Reg, Site};
+use cranelift_entity::EntityRef;
+use kernlens_evidence::{Fault, Kind, Origin, Usage};
+use kernlens_lanes::{Mask, Operation};
+
+#[derive(Clone, Default)]
+struct Taint {
+    is_present: bool,
+    lanes: Mask,
+    unset: Vec<Unset>,
+}
+
+pub struct Taints {
+    registers: Vec<Taint>,
+    present: usize,
+    lanes: usize,
+}
+
+impl Taints {
+    pub fn new(registers: usize) -> Self {
+        Self { registers: vec![Taint::default(); registers], present: 0, lanes: 0 }
+    }
+
+    pub fn restart(&mut self, lanes: usize) {
+        if self.any() {
+            self.registers.iter_mut().for_each(|taint| taint.is_present = false);
+        }
+        (self.present, self.lanes) = (0, lanes);
+    }
+
+    #[inline(always)]
+    pub fn any(&self) -> bool {
+        self.present != 0
+    }
+
+    #[inline(always)]
+    pub fn lanes(&self, register: Reg) -> Option<&Mask> {
+        self.any().then(|| &self.registers[register.index()]).filter(|taint| taint.is_present).map(|taint| &taint.lanes)
+    }
+
+    #[inline(always)]
+    pub fn at(&self, register: Reg, lane: usize) -> Option<&Unset> {
+        self.lanes(register).filter(|lanes| lanes.contains(lane)).map(|_| &self.registers[register.index()].unset[lane])
+    }
+
+    /// Those of `among` that have unset bits, if there are any.
+    #[inline(always)]
+    pub fn tainted(&self, register: Reg, among: &Mask) -> Option<Mask> {
+        let mut lanes = self.lanes(register).filter(|lanes| lanes.meets(among))?.clone();
+        lanes.keep(among);
+        Some(lanes)
+    }
+
+    pub fn remove_tainted(&self, register: Reg, from: &mut Mask) {
+        self.lanes(register).into_iter().for_each(|lanes| from.remove(lanes));
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self, register: Reg) {
+        self.present -= usize::from(std::mem::take(&mut self.registers[register.index()].is_present));
+    }
+
+    #[inline]
+    pub fn set(&mut self, register: Reg, lane: usize, unset: Unset) {
+        let taint = &mut self.registers[register.index()];
+        if !std::mem::replace(&mut taint.is_present, true) {
+            self.present += 1;
+            taint.lanes = Mask::none(self.lanes);
+            taint.unset.resize(self.lanes, Unset::default());
+        }
+        taint.lanes.set(lane, true);
+        taint.unset[lane] = unset;
+    }
+
+    pub fn copy(&mut self, to: Reg, from: Reg) {
+        self.clear(to);
+        if let Some(lanes) = self.lanes(from).cloned() {
+            self.merge(to, from, &lanes);
+        }
+    }
+
+    pub fn merge(&mut self, to: Reg, from: Reg, lanes: &Mask) {
+        self.registers[to.index()].lanes.remove(lanes);
+        if self.registers[to.index()].lanes.is_empty() {
+            self.clear(to);
+        }
+        for lane in self.tainted(from, lanes).iter().flat_map(Mask::iter) {
+            self.set(to, lane, self.registers[from.index()].unset[lane]);
+        }
+    }
+}
+
+impl Machine<'_> {
+    #[inline(always)]
+    pub(super) fn tracks_unset(&self) -> bool {
+        self.stage.checks.has(Kind::Uninitialized)
+    }
+
+    pub(super) fn unset(&mut self, node: &Node, bits: u64) {
+        self.registers.set(node.outputs[0], Shape::uniform(0));
+        if self.tracks_unset() {
+            self.active.mask.iter().for_each(|lane| self.taints.set(node.outputs[0], lane, Unset::fresh(bits)));
+        }
+    }
+
+    pub(super) fn read_variable(&mut self, node: &Node, object: ObjectId, offset: u32) {
+        let (input, output) = (node.inputs[0], node.outputs[0]);
+        self.registers.copy(output, input, false);
+        let Some(lanes) = self.taints.tainted(input, &self.active.mask) else { return };
+        let origin = memory::Origin { site: node.site, context: self.context(), object, offset: offset.into() };
+        for lane in lanes.iter() {
+            let unset = self.taints.registers[input.index()].unset[lane];
+            self.taints.set(output, lane, Unset { origin: unset.origin.or(Some(origin)), ..unset });
+        }
+    }
+
+    /// Works out the unset bits of an operation's result, before it runs.
+    #[inline]
+    pub(super) fn propagate(&mut self, step: &Compute) {
+        self.taints.clear(step.output);
+        let tainted = step.inputs.iter().filter_map(|&input| self.taints.tainted(input, &self.active.mask));
+        let Some(lanes) = tainted.reduce(|mut all, lanes| {
+            all.add(&lanes);
+            all
+        }) else {
+            return;
+        };
+        if matches!(step.operation, Operation::Int(op, _) if op.is_division()) {
+            self.report_unset(step.inputs[1], step.site, |_, _| Usage::Divisor);
+        }
+        for lane in lanes.iter() {
+            let values = step.inputs.map(|input| self.value(input, lane));
+            let unset = step.inputs.map(|input| self.taints.at(input, lane).copied().unwrap_or_default());
+            let (bits, cause) = unset_bits(step.operation, values, unset.map(|unset| unset.bits));
+            if bits != 0 {
+                let source = cause.map_or_else(|| unset[0].join(unset[1]).join(unset[2]), |operand| unset[operand]);
+                let is_padding = source.is_padding && only_moves_bits(step.operation);
+                self.taints.set(step.output, lane, Unset { bits, is_padding, origin: source.origin });
+            }
+        }
+    }
+
+    /// Reports the active lanes in which a register has unset bits.
+    #[inline]
+    pub(super) fn report_unset(&mut self, register: Reg, site: Site, usage: impl Fn(&Self, usize) -> Usage) {
+        for lane in self.taints.tainted(register, &self.active.mask).iter().flat_map(Mask::iter) {
+            self.report_unset_value(self.taints.registers[register.index()].unset[lane], site, lane, &usage);
+        }
+    }
+
+    pub(super) fn report_unset_value(
+        &mut self,
+        unset: Unset,
+        site: Site,
+        lane: usize,
+        usage: &dyn Fn(&Self, usize) -> Usage,
+    ) {
+        let key = Key {
+            kind: Kind::Uninitialized,
+            spot: (site, self.context()),
+            other: unset.origin.map(|origin| (origin.site, origin.context)),
+        };
+        self.record(key, lane, 1, |machine| Fault::Uninitialized {
+            usage: usage(machine, lane),
+            origin: unset.origin.map(|origin| Origin {
+                element: machine.stage.element(origin.object, origin.offset as i64, 1),
+                read: machine.stage.place(origin.site, origin.context),
+            }),
+        });
+    }
+}

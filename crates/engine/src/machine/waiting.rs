@@ -1,0 +1,226 @@
+//! Lets work-items wait for each other, as with a spin lock.
+//!
+//! In step, the lanes that spin would keep the lane that holds the lock parked for ever. So when a loop is found to be
+//! waiting, every lane is set aside with a copy of its values. They then run alone, or with others that stand at the
+//! same step, and come back together at the next barrier.
+
+use super::flow::Call;
+use super::registers::Shape;
+use super::{Machine, Pause};
+use crate::batch::Active;
+use crate::memory::Unset;
+use crate::plan::{Action, Node, Reg};
+use cranelift_entity::EntityRef;
+use kernlens_lanes::Mask;
+use std::collections::VecDeque;
+
+/// A loop over an atomic that keeps changing gives others a turn after this many rounds.
+const PATIENCE: u32 = 1 << 16;
+/// A round that changes no memory counts this many times, at first. It halves with each turn that is given.
+const QUIET_WEIGHT: u32 = 1 << 10;
+
+/// Where some lanes stand: the calls that they are in, and then their step.
+pub type Standing = Vec<usize>;
+
+#[derive(Default)]
+pub struct Waiting {
+    /// For each loop that may wait, the count of changes when its last round ended.
+    rounds: Vec<Option<u64>>,
+    impatience: u32,
+    quiet_weight: u32,
+    /// Whether stores must tell if they changed anything, because a loop seems to be waiting.
+    pub is_watching: bool,
+    /// Whether most lanes just failed a compare-and-swap. In step, each round would let only one of them through.
+    pub is_contended: bool,
+    /// Whether the active lanes are all that will come to the meeting that they stand at.
+    is_gathered: bool,
+    /// Whether no lanes are active, and which to run next is still to be chosen.
+    is_idle: bool,
+
+    ready: Vec<(Standing, Mask)>,
+    at_meetings: Vec<(Standing, Mask)>,
+    /// Lanes that gave others a turn.
+    polite: Vec<(Standing, Mask)>,
+    /// Each with the count of changes that it has seen, the oldest first.
+    stuck: VecDeque<(Standing, usize, Option<u64>)>,
+    /// For each lane that is set aside, its registers and those of them that have unset bits.
+    values: Vec<u64>,
+    unset: Vec<Vec<(Reg, Unset)>>,
+}
+
+impl Waiting {
+    pub fn restart(&mut self, polls: usize) {
+        self.rounds.clear();
+        self.rounds.resize(polls, None);
+        (self.impatience, self.quiet_weight) = (0, QUIET_WEIGHT);
+        (self.is_watching, self.is_contended, self.is_idle) = (false, false, false);
+    }
+
+    fn has_aside(&self) -> bool {
+        !(self.ready.is_empty() && self.at_meetings.is_empty() && self.polite.is_empty() && self.stuck.is_empty())
+    }
+}
+
+fn join(sets: &mut Vec<(Standing, Mask)>, standing: Standing, lanes: Mask) {
+    match sets.iter_mut().find(|(known, _)| *known == standing) {
+        Some((_, known)) => known.add(&lanes),
+        None => sets.push((standing, lanes)),
+    }
+}
+
+impl Machine<'_> {
+    /// Runs the poll or meeting at `self.pc`, and sets the step to go on from.
+    #[inline(never)]
+    pub(super) fn act_together(&mut self, node: &Node) -> Option<Pause> {
+        if let Action::Poll { index, is_atomic } = node.action {
+            return self.poll(node, index, is_atomic);
+        }
+        if !std::mem::take(&mut self.waiting.is_gathered) && self.waiting.has_aside() {
+            let (standing, lanes) = self.set_all_aside();
+            join(&mut self.waiting.at_meetings, standing, lanes);
+            return self.choose_lanes();
+        }
+        self.meet(node);
+        self.pc += 1;
+        None
+    }
+
+    fn poll(&mut self, node: &Node, index: usize, is_atomic: bool) -> Option<Pause> {
+        let is_unchanged =
+            |lane: usize| node.inputs.chunks(2).all(|pair| self.value(pair[0], lane) == self.value(pair[1], lane));
+        let stands_still = self.active.mask.iter().all(is_unchanged);
+        let waiting = &mut self.waiting;
+        let is_quiet = waiting.rounds[index].replace(self.changes) == Some(self.changes);
+        let is_stuck = is_quiet && stands_still;
+        let is_contended = std::mem::take(&mut waiting.is_contended) && is_atomic;
+        waiting.is_watching = stands_still;
+        waiting.impatience += if is_quiet { waiting.quiet_weight } else { 1 } * u32::from(is_atomic);
+        if !is_stuck && !is_contended && waiting.impatience < PATIENCE {
+            self.pc += 1;
+            return None;
+        }
+        if waiting.impatience >= PATIENCE {
+            (waiting.impatience, waiting.quiet_weight) = (0, waiting.quiet_weight.div_ceil(2));
+        }
+        let last_step = self.stage.plan.steps.len() - 1;
+        if !is_contended && !waiting.has_aside() && self.flow.parked.iter().all(|parked| parked.pc == last_step) {
+            waiting.rounds.fill(None);
+            return Some(Pause::Waiting { is_stuck });
+        }
+        let (standing, lanes) = self.set_all_aside();
+        if is_stuck {
+            self.waiting.stuck.extend(lanes.iter().map(|lane| (standing.clone(), lane, Some(self.changes))));
+        } else if is_contended {
+            let lanes: Vec<_> = lanes.iter().collect();
+            lanes.into_iter().rev().for_each(|lane| self.waiting.stuck.push_front((standing.clone(), lane, None)));
+        } else {
+            join(&mut self.waiting.polite, standing, lanes);
+        }
+        self.choose_lanes()
+    }
+
+    pub(super) fn resume(&mut self) -> Option<Pause> {
+        if !self.waiting.is_idle {
+            return None;
+        }
+        self.waiting.ready.append(&mut self.waiting.polite);
+        self.choose_lanes()
+    }
+
+    /// For when the active lanes have finished or been set aside.
+    pub(super) fn choose_lanes(&mut self) -> Option<Pause> {
+        let waiting = &mut self.waiting;
+        let others_may_come = !(waiting.stuck.is_empty() && waiting.polite.is_empty());
+        let (standing, lanes) = if let Some(ready) = waiting.ready.pop() {
+            ready
+        } else if let Some((standing, lane, _)) = waiting.stuck.pop_front_if(|(.., seen)| *seen != Some(self.changes)) {
+            (standing, Mask::span(self.geometry.lanes, lane..lane + 1))
+        } else if others_may_come {
+            waiting.is_idle = true;
+            return Some(Pause::Waiting { is_stuck: waiting.polite.is_empty() });
+        } else if let Some(earliest) = (0..waiting.at_meetings.len()).min_by_key(|&index| &waiting.at_meetings[index].0)
+        {
+            waiting.is_gathered = true;
+            waiting.at_meetings.remove(earliest)
+        } else {
+            self.report_unwaited_copies();
+            return Some(Pause::Finished);
+        };
+        self.bring_back(&standing, lanes);
+        None
+    }
+
+    /// Where the active lanes stand, and then where each set of parked lanes does.
+    fn standings(&self) -> Vec<(Standing, Mask)> {
+        let calls = &self.flow.calls;
+        let standing = |depth: usize, pc: usize| calls[..depth].iter().map(|call| call.pc).chain([pc]).collect();
+        let floors: Vec<_> = calls.iter().map(|call| call.floor).chain([self.flow.floor]).collect();
+        let parked = self.flow.parked.iter().enumerate().map(|(index, parked)| {
+            (standing(floors.partition_point(|&floor| floor <= index) - 1, parked.pc), parked.lanes.clone())
+        });
+        let is_unfinished = |(standing, _): &(Standing, Mask)| *standing != [self.stage.plan.steps.len() - 1];
+        [(standing(calls.len(), self.pc), self.active.mask.clone())]
+            .into_iter()
+            .chain(parked.filter(is_unfinished))
+            .collect()
+    }
+
+    /// Where every lane that has not finished stands. Those that wait in a loop come first.
+    pub(super) fn everyones_standing(&self) -> Vec<(Standing, Mask)> {
+        let waiting = &self.waiting;
+        let mut all = Vec::new();
+        let stuck = waiting
+            .stuck
+            .iter()
+            .map(|(standing, lane, _)| (standing.clone(), Mask::span(self.geometry.lanes, *lane..lane + 1)));
+        let aside = [&waiting.polite, &waiting.ready, &waiting.at_meetings].into_iter().flatten().cloned();
+        let running = if waiting.is_idle { Vec::new() } else { self.standings() };
+        running.into_iter().chain(stuck).chain(aside).for_each(|(standing, lanes)| join(&mut all, standing, lanes));
+        all
+    }
+
+    fn own_registers(&self) -> impl ExactSizeIterator<Item = Reg> + use<> {
+        (self.stage.plan.presets.len()..self.stage.plan.widths.len()).map(Reg::new)
+    }
+
+    /// Parked lanes become ready. Returns the active ones, for the caller to file.
+    fn set_all_aside(&mut self) -> (Standing, Mask) {
+        let (mut sets, count) = (self.standings(), self.own_registers().len());
+        self.waiting.values.resize(self.geometry.lanes * count, 0);
+        self.waiting.unset.resize(self.geometry.lanes, Vec::new());
+        for lane in sets.iter().flat_map(|(_, lanes)| lanes.iter()) {
+            self.waiting.unset[lane].clear();
+            for (index, register) in self.own_registers().enumerate() {
+                self.waiting.values[lane * count + index] = self.value(register, lane);
+                self.waiting.unset[lane].extend(self.taints.at(register, lane).map(|unset| (register, *unset)));
+            }
+        }
+        self.flow.parked.clear();
+        sets.drain(1..).for_each(|(standing, lanes)| join(&mut self.waiting.ready, standing, lanes));
+        sets.remove(0)
+    }
+
+    fn bring_back(&mut self, standing: &[usize], lanes: Mask) {
+        let (&pc, calls) = standing.split_last().expect("a standing ends with a step");
+        (self.pc, self.active, self.flow.floor) = (pc, Active::new(lanes, &self.geometry), 0);
+        self.flow.calls = calls.iter().map(|&pc| Call { pc, floor: 0 }).collect();
+        let (values, count) = (&self.waiting.values, self.own_registers().len());
+        let lanes: smallvec::SmallVec<[usize; 1]> = self.active.mask.iter().collect();
+        for (index, register) in self.own_registers().enumerate() {
+            match lanes[..] {
+                [lane] => self.registers.set(register, Shape::uniform(values[lane * count + index])),
+                _ => self.registers.fill_from(
+                    register,
+                    &self.active,
+                    lanes.iter().map(|lane| values[lane * count + index]),
+                ),
+            }
+        }
+        self.taints.restart(self.geometry.lanes);
+        for lane in lanes {
+            self.waiting.unset[lane].iter().for_each(|&(register, unset)| self.taints.set(register, lane, unset));
+        }
+        self.waiting.rounds.fill(None);
+        self.waiting.is_idle = false;
+    }
+}

@@ -1,0 +1,79 @@
+//! One bit for each byte of a buffer: whether it has been written.
+
+use super::region::Region;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub struct Definedness {
+    bits: Region,
+    size: u64,
+    /// At zero, reads and writes can skip the bits.
+    unset_bytes: AtomicU64,
+}
+
+/// Each word that a range of bits touches, and the bits of it that lie in the range.
+#[inline(always)]
+pub fn words_of(range: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
+    let words = if range.is_empty() { 0..0 } else { range.start / 64..range.end.div_ceil(64) };
+    words.map(move |word| {
+        let below = |end: u64| !u64::MAX.unbounded_shl(end.saturating_sub(word * 64).min(64) as u32);
+        (word, below(range.end) & !below(range.start))
+    })
+}
+
+impl Definedness {
+    /// With every byte unset.
+    pub fn new(size: u64) -> std::io::Result<Self> {
+        Ok(Self { bits: Region::new(size.div_ceil(64) * 8)?, size, unset_bytes: AtomicU64::new(size) })
+    }
+
+    pub fn reset(&self) {
+        self.bits.clear();
+        self.unset_bytes.store(self.size, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn is_complete(&self) -> bool {
+        self.unset_bytes.load(Relaxed) == 0
+    }
+
+    #[inline(always)]
+    pub fn is_set(&self, range: Range<u64>) -> bool {
+        words_of(range).all(|(word, bits)| self.bits.words()[word as usize].load(Relaxed) & bits == bits)
+    }
+
+    /// Returns how many bytes were unset. The caller passes the sum to [`Self::count_as_set`], to touch the shared
+    /// count once. Without `is_shared`, no other thread may be setting bytes.
+    #[inline(always)]
+    #[must_use]
+    pub fn set(&self, range: Range<u64>, is_shared: bool) -> u64 {
+        let set_word = |(word, bits): (u64, u64)| {
+            let word = &self.bits.words()[word as usize];
+            let mut old = word.load(Relaxed);
+            if old & bits != bits && is_shared {
+                old = word.fetch_or(bits, Relaxed);
+            } else if old & bits != bits {
+                word.store(old | bits, Relaxed);
+            }
+            u64::from((bits & !old).count_ones())
+        };
+        words_of(range).map(set_word).sum()
+    }
+
+    #[inline(always)]
+    pub fn count_as_set(&self, bytes: u64) {
+        if bytes != 0 {
+            self.unset_bytes.fetch_sub(bytes, Relaxed);
+        }
+    }
+
+    pub fn word(&self, index: u64) -> u64 {
+        self.bits.words()[index as usize].load(Relaxed)
+    }
+
+    /// No other thread may be using the word.
+    pub fn replace_word(&self, index: u64, bits: u64) {
+        let old = self.bits.words()[index as usize].swap(bits, Relaxed);
+        self.unset_bytes.fetch_add(u64::from(old.count_ones()).wrapping_sub(bits.count_ones().into()), Relaxed);
+    }
+}

@@ -1,0 +1,253 @@
+//! Raw bytes that threads share. Every access is checked against the region's length here, whatever the caller has
+//! checked, so no kernel can reach other memory.
+//!
+//! A kernel with a data race makes threads race on these bytes too. They are only ever copied, and each pattern of
+//! them is valid, so the harm is that of the kernel's own race: a value that depends on timing.
+#![allow(unsafe_code)]
+
+use crate::batch::{Active, Geometry, Offsets};
+use bytemuck::Pod;
+use kernlens_lanes::{Block, CHUNK, dispatch, lanes_of, lanes_of_mut};
+use memmap2::{Advice, MmapMut};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
+
+/// From this size on a region is mapped, so that untouched pages cost nothing.
+const MAPPED_SIZE: usize = 128 << 10;
+/// From half this size on it lies in huge pages, which are far cheaper to fault in.
+const HUGE_PAGE: usize = 2 << 20;
+
+pub struct Region {
+    start: NonNull<u8>,
+    length: u64,
+    _heap: Vec<Block>,
+    _mapping: Option<MmapMut>,
+}
+
+// SAFETY: the region owns its bytes, and the module's comment covers shared access.
+unsafe impl Send for Region {}
+// SAFETY: likewise.
+unsafe impl Sync for Region {}
+
+/// Expands `$body` for the memory type `$M` of a size in bytes, and the type `$L` of the lanes that hold it.
+macro_rules! for_size {
+    ($size:expr, $M:ident, $L:ident => $body:expr) => {
+        match $size {
+            4 => for_size!(@ $M = u32, $L = u32, $body),
+            8 => for_size!(@ $M = u64, $L = u64, $body),
+            1 => for_size!(@ $M = u8, $L = u32, $body),
+            _ => for_size!(@ $M = u16, $L = u32, $body),
+        }
+    };
+    (@ $M:ident = $m:ty, $L:ident = $l:ty, $body:expr) => {{
+        type $M = $m;
+        #[allow(dead_code, reason = "not every body has lanes")]
+        type $L = $l;
+        $body
+    }};
+}
+
+#[allow(clippy::useless_conversion, clippy::unnecessary_cast, reason = "each is needed at one of the sizes")]
+impl Region {
+    /// The bytes start as zeros.
+    pub fn new(length: u64) -> std::io::Result<Self> {
+        let size = usize::try_from(length)
+            .ok()
+            .filter(|&size| size < isize::MAX as usize / 2)
+            .ok_or(std::io::ErrorKind::OutOfMemory)?;
+        if size < MAPPED_SIZE {
+            let mut heap = vec![Block::ZERO; size.div_ceil(size_of::<Block>())];
+            return Ok(Self { start: NonNull::from(&mut heap[..]).cast(), length, _heap: heap, _mapping: None });
+        }
+        let is_huge = size >= HUGE_PAGE / 4;
+        let mut mapping = MmapMut::map_anon(if is_huge { size.next_multiple_of(HUGE_PAGE) + HUGE_PAGE } else { size })?;
+        let mut skipped = 0;
+        if is_huge {
+            skipped = mapping.as_ptr().align_offset(HUGE_PAGE);
+            // Only a hint, which some kernels refuse.
+            let _ = mapping.advise(Advice::HugePage);
+        }
+        Ok(Self {
+            start: NonNull::from(&mut mapping[skipped..]).cast(),
+            length,
+            _heap: Vec::new(),
+            _mapping: Some(mapping),
+        })
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> u64 {
+        self.length
+    }
+
+    #[inline(always)]
+    fn holds(&self, offset: u64, size: usize) -> bool {
+        self.length.checked_sub(size as u64).is_some_and(|last| offset <= last)
+    }
+
+    #[inline(always)]
+    fn pointer<T>(&self, offset: u64, size: usize) -> *mut T {
+        assert!(self.holds(offset, size), "an access lies outside its region");
+        self.start.as_ptr().wrapping_add(offset as usize).cast()
+    }
+
+    #[inline(always)]
+    fn get<T: Pod>(&self, offset: u64) -> T {
+        // SAFETY: `pointer` checks the bounds, and any bits are a `T`.
+        unsafe { self.pointer::<T>(offset, size_of::<T>()).read_unaligned() }
+    }
+
+    #[inline(always)]
+    fn put<T: Pod>(&self, offset: u64, value: T) {
+        // SAFETY: `pointer` checks the bounds.
+        unsafe { self.pointer::<T>(offset, size_of::<T>()).write_unaligned(value) }
+    }
+
+    #[inline(always)]
+    pub fn read(&self, offset: u64, size: u32) -> u64 {
+        for_size!(size, M, L => self.get::<M>(offset).into())
+    }
+
+    #[inline(always)]
+    pub fn write(&self, offset: u64, size: u32, value: u64) {
+        for_size!(size, M, L => self.put(offset, value as M));
+    }
+
+    pub fn read_bytes(&self, offset: u64, bytes: &mut [u8]) {
+        // SAFETY: `pointer` checks the bounds.
+        unsafe { bytes.as_mut_ptr().copy_from(self.pointer(offset, bytes.len()), bytes.len()) }
+    }
+
+    pub fn write_bytes(&self, offset: u64, bytes: &[u8]) {
+        // SAFETY: `pointer` checks the bounds.
+        unsafe { bytes.as_ptr().copy_to(self.pointer(offset, bytes.len()), bytes.len()) }
+    }
+
+    pub fn clear(&self) {
+        // SAFETY: these are the region's own bytes.
+        unsafe { self.start.write_bytes(0, self.length as usize) }
+    }
+
+    /// The region as words that threads may update together.
+    #[inline(always)]
+    pub fn words(&self) -> &[AtomicU64] {
+        // SAFETY: the start is aligned to a block, and atomics allow shared change.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr().cast(), self.length as usize / 8) }
+    }
+
+    /// Replaces a value atomically; `change` may be called again if another thread gets in between.
+    #[inline(always)]
+    pub fn update(&self, offset: u64, size: u32, mut change: impl FnMut(u64) -> u64) {
+        macro_rules! with {
+            ($atomic:ty, $plain:ty) => {{
+                // SAFETY: `pointer` checks the bounds, and the caller of this macro the alignment.
+                let cell = unsafe { <$atomic>::from_ptr(self.pointer(offset, size_of::<$plain>())) };
+                let _ = cell
+                    .fetch_update(SeqCst, SeqCst, |old| Some(change(old.into()) as $plain).filter(|&new| new != old));
+            }};
+        }
+        match size {
+            _ if !(self.start.addr().get() as u64).wrapping_add(offset).is_multiple_of(size.into()) => {
+                self.write(offset, size, change(self.read(offset, size)));
+            }
+            4 => with!(AtomicU32, u32),
+            8 => with!(AtomicU64, u64),
+            2 => with!(AtomicU16, u16),
+            _ => with!(AtomicU8, u8),
+        }
+    }
+
+    /// Affine offsets must be linear in chunks. Inactive lanes may get other bytes of the region.
+    pub fn gather(&self, size: u32, offsets: Offsets, active: &Active, geometry: &Geometry, out: &mut [Block]) {
+        for_size!(size, M, L => dispatch(#[inline(always)] || self.gather_as::<M, L>(offsets, active, geometry, lanes_of_mut(out))));
+    }
+
+    #[inline(always)]
+    fn gather_as<M: Pod, L: Pod + From<M>>(
+        &self,
+        offsets: Offsets,
+        active: &Active,
+        geometry: &Geometry,
+        out: &mut [L],
+    ) {
+        let size = size_of::<M>();
+        let last = self.length.checked_sub(size as u64).expect("the region holds one value");
+        // SAFETY: the offset is clamped to that of the last whole value.
+        let clamped =
+            |offset: u64| L::from(unsafe { self.start.add(offset.min(last) as usize).cast::<M>().read_unaligned() });
+        let (out, masks) = (out.as_chunks_mut::<CHUNK>().0, active.mask.chunks());
+        for chunk in active.chunks().filter(|&chunk| masks[chunk] != 0) {
+            let out = &mut out[chunk];
+            match offsets {
+                Offsets::Affine { strides: [stride, ..], .. } => {
+                    let start = offsets.at(chunk * CHUNK, geometry);
+                    if stride as usize == size && self.holds(start, size * CHUNK) {
+                        let values = self.get::<[M; CHUNK]>(start);
+                        (0..CHUNK).for_each(|lane| out[lane] = values[lane].into());
+                    } else if stride == 0 {
+                        *out = [clamped(start); CHUNK];
+                    } else {
+                        (0..CHUNK).for_each(|lane| {
+                            out[lane] = clamped(start.wrapping_add_signed(lane as i64 * i64::from(stride)))
+                        });
+                    }
+                }
+                Offsets::Listed { addresses, bias } => {
+                    let addresses = &addresses.as_chunks::<CHUNK>().0[chunk];
+                    if masks[chunk].count_ones() > CHUNK as u32 / 2 {
+                        (0..CHUNK).for_each(|lane| out[lane] = clamped(addresses[lane].wrapping_sub(bias)));
+                    } else {
+                        set_bits(masks[chunk]).for_each(|lane| out[lane] = clamped(addresses[lane].wrapping_sub(bias)));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Affine offsets must be linear in chunks. Where lanes collide, the last one wins.
+    pub fn scatter(&self, size: u32, offsets: Offsets, active: &Active, geometry: &Geometry, values: &[Block]) {
+        for_size!(size, M, L => dispatch(#[inline(always)] || self.scatter_as(offsets, active, geometry, lanes_of(values), |value: L| value as M)));
+    }
+
+    #[inline(always)]
+    fn scatter_as<M: Pod, L: Pod>(
+        &self,
+        offsets: Offsets,
+        active: &Active,
+        geometry: &Geometry,
+        values: &[L],
+        narrow: impl Fn(L) -> M,
+    ) {
+        let (values, masks) = (values.as_chunks::<CHUNK>().0, active.mask.chunks());
+        for chunk in active.chunks() {
+            let (values, lanes) = (&values[chunk], set_bits(masks[chunk]));
+            match offsets {
+                Offsets::Affine { strides: [stride, ..], .. } => {
+                    let start = offsets.at(chunk * CHUNK, geometry);
+                    if stride as usize == size_of::<M>() && masks[chunk] == u16::MAX {
+                        let mut narrowed = [M::zeroed(); CHUNK];
+                        (0..CHUNK).for_each(|lane| narrowed[lane] = narrow(values[lane]));
+                        self.put(start, narrowed);
+                    } else {
+                        lanes.for_each(|lane| {
+                            self.put(start.wrapping_add_signed(lane as i64 * i64::from(stride)), narrow(values[lane]))
+                        });
+                    }
+                }
+                Offsets::Listed { addresses, bias } => {
+                    let addresses = &addresses.as_chunks::<CHUNK>().0[chunk];
+                    lanes.for_each(|lane| self.put(addresses[lane].wrapping_sub(bias), narrow(values[lane])));
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn set_bits(mut bits: u16) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = bits.trailing_zeros() as usize % CHUNK;
+        bits &= bits.checked_sub(1)?;
+        Some(lane)
+    })
+}

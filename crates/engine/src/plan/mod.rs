@@ -1,0 +1,114 @@
+//! Turns a kernel into a [`Plan`]: steps on registers of lanes, which every launch of the kernel runs.
+//!
+//! [`lower`] splits vectors and pointers into scalars and expands built-ins, [`tidy`] drops what that made
+//! needless, [`reach`] finds which objects each access may touch, [`polls`] marks the loops that may wait for
+//! other work-items, and [`allocate`] assigns registers.
+
+mod allocate;
+mod emitter;
+mod graph;
+mod lower;
+mod polls;
+mod reach;
+mod tidy;
+
+use crate::Error;
+pub use allocate::{Compute, Edge, Move, Step};
+use cranelift_entity::PrimaryMap;
+pub use graph::{Action, Node, Preset, Reg, Transfer};
+use kernlens_ir::{Frame, FrameData, GlobalId, Kernel, Module, Position, Variable, passes};
+use kernlens_lanes::Width;
+pub use reach::Usage;
+
+/// An index into [`Plan::sites`].
+pub type Site = u32;
+
+/// An index into [`Plan::objects`]. A pointer's tag holds one in its low bits.
+pub type ObjectId = u32;
+
+/// The first object ids stand for no object.
+pub mod tag {
+    /// Of a null pointer, and of an integer that came from no pointer.
+    pub const NONE: u32 = 0;
+    /// Of a pointer to no object, and of an integer that came from several.
+    pub const UNKNOWN: u32 = 1;
+    /// Of a pointer whose fault has been reported. Accesses through it are dropped.
+    pub const REPORTED: u32 = 2;
+    /// Of a pointer into another work-item's private memory.
+    pub const FOREIGN: u32 = 3;
+    pub const FIRST_OBJECT: u32 = 4;
+
+    /// The bits above these count the lifetimes of a private variable.
+    pub const OBJECT_BITS: u32 = 20;
+
+    #[inline]
+    pub fn object(tag: u32) -> u32 {
+        tag & ((1 << OBJECT_BITS) - 1)
+    }
+}
+
+/// A position within one of the plan's functions.
+#[derive(Clone, Copy)]
+pub struct SourcePoint {
+    pub function: u32,
+    pub position: Position,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Provider {
+    Nothing,
+    Parameter(usize),
+    Global(GlobalId),
+    /// A private variable of this many bytes.
+    Slot(u64),
+    /// A private variable that lives in registers, and is listed only for its name.
+    Promoted,
+}
+
+pub struct Object {
+    pub variable: Variable,
+    /// Whose frames the variable's position refers to.
+    pub function: Option<u32>,
+    pub provider: Provider,
+    pub usage: Usage,
+}
+
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// The step that the kernel starts at.
+    pub entry: usize,
+    /// The first registers are those of `presets`; no step writes them.
+    pub widths: Vec<Width>,
+    pub presets: Vec<Preset>,
+    pub objects: Vec<Object>,
+    pub sites: Vec<SourcePoint>,
+    pub frames: Vec<PrimaryMap<Frame, FrameData>>,
+    /// The number of loops that have an [`Action::Poll`].
+    pub polls: usize,
+    /// Whether the work-items of a group do anything together.
+    pub has_meetings: bool,
+}
+
+impl Plan {
+    pub fn new(module: &Module, kernel: &Kernel) -> Result<Self, Error> {
+        let functions = passes::prepare(module, kernel.function).map_err(|error| Error::Invalid(error.to_string()))?;
+        let mut graph = lower::lower(module, kernel, &functions)?;
+        tidy::tidy(&mut graph);
+        let reach = reach::Reach::find(&graph);
+        reach.note_usage(&mut graph);
+        let polls = polls::insert(&mut graph, &reach);
+        let has_meetings = graph.nodes().any(|node| node.action.is_meeting());
+        let code = allocate::allocate(&mut graph);
+        Ok(Self {
+            steps: code.steps,
+            entry: code.entry,
+            widths: code.widths,
+            presets: code.presets,
+            objects: graph.objects,
+            sites: graph.sites,
+            frames: functions.into_iter().map(|(_, function)| function.frames).collect(),
+            polls,
+            has_meetings,
+        })
+    }
+}

@@ -1,0 +1,26 @@
+//! Finds data races.
+//!
+//! Two accesses race if different work-items touch the same byte, at least one writes, they are not both atomic, and
+//! no barrier that fences their memory lies between them. Two plain writes of the same value are excused.
+//!
+//! A launch first runs under the [`Filter`], which is cheap and misses no race, but knows cells rather than bytes and
+//! keeps no history. If it raises [`Suspects`], the launch is run again on one thread, and the [`Tracker`] follows
+//! every access to the suspected cells. Only the tracker reports.
+//!
+//! Blind spot: one schedule is seen, so an access that only another order of atomics would cause is not.
+
+mod filter;
+mod footprint;
+mod marks;
+mod owners;
+mod suspects;
+mod tracker;
+
+pub use filter::{Filter, Recorded, Surroundings};
+pub use footprint::{Footprint, Pattern};
+pub use marks::{Mark, SharedMarks};
+pub use suspects::Suspects;
+pub use tracker::{Tracker, Witness};
+
+/// The number of cells whose marks fit one word.
+const WORD_CELLS: u64 = 32;

@@ -1,0 +1,86 @@
+//! Decides how often a launch is run, and in which way.
+//!
+//! The first pass uses all threads. A launch without races gives the same findings whichever thread runs which batch.
+//! At the first suspected race, or when one group waits for another, that no longer holds: the buffers are put back
+//! and one thread runs the batches in order. If suspects remain, further passes follow them exactly.
+
+mod pass;
+mod worker;
+
+use crate::findings::Findings;
+use crate::races::{Suspects, Tracker};
+use crate::stage::Stage;
+use crate::{Control, Outcome, Stop, StopCause};
+use kernlens_evidence::Fault;
+pub use pass::Pass;
+use pass::{Ending, Limit};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// How long suspected races are still followed after a launch has been stopped.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub fn run(stage: &Stage, control: &Control) -> Outcome {
+    control.total.store(stage.partition.groups.iter().product(), Relaxed);
+    let mut ending = Pass::new(stage, control, true).run(stage.threads, None);
+    if ending.is_unrepeatable && ending.stop.is_none() {
+        stage.rewind();
+        let earlier = std::mem::replace(&mut ending, Pass::new(stage, control, true).run(1, None));
+        if ending.was_cut_short() {
+            ending.suspects.absorb(earlier.suspects);
+        }
+    }
+    if !ending.suspects.is_empty() {
+        let suspects = std::mem::take(&mut ending.suspects);
+        let races = confirm(stage, control, suspects, &mut ending);
+        ending.findings.absorb(races);
+    }
+    stage.shared.iter().filter(|shared| shared.usage.is_written()).for_each(|shared| shared.buffer.note_change());
+    ending.texts.sort_by_key(|&(batch, _)| batch);
+    let printed = ending.texts.into_iter().flat_map(|(_, text)| text).collect();
+    Outcome { evidence: ending.findings.into_evidence(), printed, stop: ending.stop }
+}
+
+/// Replays the launch until every suspect is cleared or shown to race.
+fn confirm(stage: &Stage, control: &Control, suspects: Suspects, first: &mut Ending) -> Findings {
+    // Groups may run in any order, so when time is short those near a suspect go first.
+    let near = suspects.batches.iter().flat_map(|&batch| batch.saturating_sub(1)..=batch);
+    let urgent: Vec<_> = near.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+    let mut tracker = Box::new(Tracker::new(&stage.watched, suspects, !stage.checks.uniform_writes));
+    let mut races = Findings::default();
+    let mut has_focus = tracker.next_slice();
+    while has_focus {
+        stage.rewind();
+        let mut pass = Pass::new(stage, control, false);
+        let is_grace = first.was_cut_short();
+        if is_grace {
+            (pass.limit, pass.urgent) = (Limit::Grace(Instant::now() + GRACE), &urgent);
+        }
+        let mut replay = pass.run(1, Some(tracker));
+        tracker = replay.tracker.take().expect("the tracker is given back");
+        replay.findings.keep(|evidence| matches!(evidence.fault, Fault::Race(_)));
+        if replay.was_cut_short() && !is_grace {
+            first.stop = replay.stop;
+            tracker.forget_history();
+        } else {
+            has_focus = !is_grace && tracker.next_slice();
+            races.absorb(replay.findings);
+        }
+    }
+    let is_cut_short = first.was_cut_short();
+    if let Some(Stop { unconfirmed_races, .. }) = first.stop.as_mut().filter(|_| is_cut_short) {
+        *unconfirmed_races = tracker.has_unconfirmed();
+    }
+    races.keep(|evidence| {
+        evidence.count_is_lower_bound = tracker.skipped_some || is_cut_short;
+        true
+    });
+    races
+}
+
+impl Ending {
+    /// Whether the clock or the user stopped the pass, so that another would not stop at the same point.
+    fn was_cut_short(&self) -> bool {
+        self.stop.as_ref().is_some_and(|stop| matches!(stop.cause, StopCause::Interrupted | StopCause::TimedOut))
+    }
+}

@@ -1,0 +1,152 @@
+//! One run over all the batches of a launch, and what its threads share.
+
+use super::worker::Worker;
+use crate::batch::Geometry;
+use crate::findings::Findings;
+use crate::memory::StoredPointers;
+use crate::races::{SharedMarks, Surroundings, Suspects, Tracker};
+use crate::stage::Stage;
+use crate::{Control, Limits, Stop, StopCause};
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
+
+/// The most batches that a thread takes at once. Neighbouring batches share cache lines and pages of marks.
+const LARGEST_CLAIM: u64 = 256;
+
+pub enum Limit {
+    Control,
+    /// The launch has been stopped already; this pass ends at the given time.
+    Grace(Instant),
+}
+
+pub struct Pass<'a> {
+    pub stage: &'a Stage<'a>,
+    pub control: &'a Control,
+    pub limit: Limit,
+    /// Batches to run before all others, in order.
+    pub urgent: &'a [u64],
+    /// Whether machines run the race filter, rather than the tracker.
+    pub filters: bool,
+    pub marks: Vec<SharedMarks>,
+    /// Of the pointers in global memory.
+    pub pointers: Mutex<StoredPointers>,
+    pub has_pointers: AtomicBool,
+    pub printed: AtomicU64,
+    next_batch: AtomicU64,
+    /// Set before a second thread starts.
+    is_parallel: AtomicBool,
+    is_abandoned: AtomicBool,
+}
+
+#[derive(Default)]
+pub struct Ending {
+    pub findings: Findings,
+    pub texts: Vec<(u64, Vec<u8>)>,
+    pub suspects: Suspects,
+    pub tracker: Option<Box<Tracker>>,
+    pub stop: Option<Stop>,
+    /// Whether the result hangs on the timing of threads.
+    pub is_unrepeatable: bool,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(stage: &'a Stage, control: &'a Control, filters: bool) -> Self {
+        control.finished.store(0, Relaxed);
+        Self {
+            stage,
+            control,
+            limit: Limit::Control,
+            urgent: &[],
+            filters: filters && !stage.watched.is_empty(),
+            marks: stage.watched.iter().map(SharedMarks::new).collect(),
+            pointers: Mutex::default(),
+            has_pointers: AtomicBool::new(false),
+            printed: AtomicU64::new(0),
+            next_batch: AtomicU64::new(0),
+            is_parallel: AtomicBool::new(false),
+            is_abandoned: AtomicBool::new(false),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_parallel(&self) -> bool {
+        self.is_parallel.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn surroundings<'s>(&'s self, geometry: &'s Geometry, batch: u64) -> Surroundings<'s> {
+        let marks = if self.stage.partition.batch_count() > 1 { &self.marks[..] } else { &[] };
+        Surroundings { geometry, batch, marks, is_parallel: self.is_parallel() }
+    }
+
+    /// The calling thread starts alone, and calls for help once the launch has proved to be worth it.
+    pub fn run(&self, threads: usize, tracker: Option<Box<Tracker>>) -> Ending {
+        let mut ending = std::thread::scope(|scope| {
+            let mut helpers = Vec::new();
+            let mut call_for_help = || {
+                let unclaimed = self.stage.partition.batch_count().saturating_sub(self.next_batch.load(Relaxed));
+                for _ in 0..unclaimed.min(threads as u64 - 1) {
+                    self.is_parallel.store(true, Relaxed);
+                    // If no more threads can be had, those that there are do the work.
+                    helpers.extend(
+                        std::thread::Builder::new().spawn_scoped(scope, || Worker::new(self, None, None).run()),
+                    );
+                }
+            };
+            let mut ending = Worker::new(self, tracker, Some(&mut call_for_help)).run();
+            for helper in helpers {
+                ending.absorb(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            ending
+        });
+        ending.is_unrepeatable = self.is_parallel() && (self.is_abandoned() || !ending.suspects.is_empty());
+        if let Some(stop) = &mut ending.stop {
+            (stop.groups_finished, stop.groups) = self.control.progress();
+        }
+        ending
+    }
+
+    /// Takes the next batches; none if all are taken.
+    pub fn claim(&self) -> Range<u64> {
+        let total = self.stage.partition.batch_count();
+        let left = total.saturating_sub(self.next_batch.load(Relaxed));
+        let count =
+            if self.is_parallel() { (left / (4 * self.stage.threads as u64)).clamp(1, LARGEST_CLAIM) } else { 1 };
+        let first = self.next_batch.fetch_add(count, Relaxed);
+        first.min(total)..(first + count).min(total)
+    }
+
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Relaxed);
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.is_abandoned.load(Relaxed)
+    }
+
+    pub fn reason_to_stop(&self) -> Option<StopCause> {
+        let has_passed = |deadline: Instant| Instant::now() >= deadline;
+        match self.limit {
+            _ if self.printed.load(Relaxed) > Limits::MAX_PRINTED => Some(StopCause::PrintedTooMuch),
+            Limit::Grace(deadline) => has_passed(deadline).then_some(StopCause::TimedOut),
+            Limit::Control if self.control.interrupt.load(Relaxed) => Some(StopCause::Interrupted),
+            Limit::Control => self.control.deadline.is_some_and(has_passed).then_some(StopCause::TimedOut),
+        }
+    }
+}
+
+impl Ending {
+    fn absorb(&mut self, other: Self) {
+        self.findings.absorb(other.findings);
+        self.texts.extend(other.texts);
+        self.suspects.absorb(other.suspects);
+        match (&mut self.stop, other.stop) {
+            (Some(stop), Some(other)) => {
+                other.positions.into_iter().for_each(|crowd| super::worker::join_crowd(&mut stop.positions, crowd))
+            }
+            (stop, other) => *stop = stop.take().or(other),
+        }
+    }
+}

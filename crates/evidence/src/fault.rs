@@ -1,0 +1,210 @@
+//! The faults, each with what a person needs to see why it is one.
+
+use crate::{Crowd, Kind, Place, Space, WorkItem};
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    OutOfBounds {
+        access: Access,
+        element: Element,
+        bound: Bound,
+    },
+    /// An access through a pointer that leads to no object.
+    WildPointer {
+        access: Access,
+        address: u64,
+    },
+    /// `argument` names the kernel argument that was null, if the pointer came from one.
+    NullPointer {
+        access: Access,
+        address: u64,
+        argument: Option<String>,
+    },
+    ComponentOutOfRange {
+        index: i64,
+        length: u64,
+    },
+    Misaligned {
+        access: Access,
+        element: Element,
+        align: u32,
+    },
+    /// A write to what is read-only, or a read of what is write-only.
+    Forbidden {
+        access: Access,
+        element: Element,
+    },
+    /// An access through a pointer whose type names another address space than the object's.
+    WrongSpace {
+        access: Access,
+        element: Element,
+        pointer: Space,
+    },
+    Dangling {
+        access: Access,
+        element: Element,
+    },
+    /// An access to the private memory of another work-item.
+    ForeignPrivate {
+        access: Access,
+    },
+    Race(Box<Race>),
+    /// Only `arrived` of the group's `expected` work-items reached something that they must reach together.
+    Divergence {
+        meeting: Meeting,
+        arrived: u64,
+        expected: u64,
+        absent: Vec<Crowd>,
+    },
+    /// Work-items passed different arguments to something that they must call alike.
+    Disagreement {
+        meeting: Meeting,
+        other: WorkItem,
+    },
+    CopyNeverWaited,
+    InvalidEvent,
+    Uninitialized {
+        usage: Usage,
+        origin: Option<Origin>,
+    },
+    DivisionByZero {
+        is_remainder: bool,
+    },
+    Overflow {
+        operator: char,
+        operands: [i64; 2],
+        bits: u32,
+    },
+    /// Every work-item that has not finished is waiting.
+    Deadlock {
+        waiting: Vec<Crowd>,
+        groups_not_started: u64,
+    },
+    Unreachable,
+}
+
+impl Fault {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::OutOfBounds { .. } | Self::WildPointer { .. } | Self::ComponentOutOfRange { .. } => Kind::OutOfBounds,
+            Self::NullPointer { .. } => Kind::NullPointer,
+            Self::Misaligned { .. } => Kind::Misaligned,
+            Self::Forbidden { .. } | Self::WrongSpace { .. } => Kind::AccessViolation,
+            Self::Dangling { .. } | Self::ForeignPrivate { .. } => Kind::DanglingPointer,
+            Self::Race(race) => race.cause.kind(),
+            Self::Divergence { meeting, .. } | Self::Disagreement { meeting, .. } => meeting.kind(),
+            Self::CopyNeverWaited | Self::InvalidEvent => Kind::AsyncCopy,
+            Self::Uninitialized { .. } => Kind::Uninitialized,
+            Self::DivisionByZero { .. } => Kind::DivisionByZero,
+            Self::Overflow { .. } => Kind::SignedOverflow,
+            Self::Deadlock { .. } => Kind::Deadlock,
+            Self::Unreachable => Kind::Unreachable,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub writes: bool,
+    pub atomic: bool,
+    /// Made by an asynchronous copy, for the whole work-group.
+    pub by_group: bool,
+    pub size: u64,
+}
+
+impl Access {
+    pub fn read(size: u64) -> Self {
+        Self { writes: false, atomic: false, by_group: false, size }
+    }
+
+    pub fn write(size: u64) -> Self {
+        Self { writes: true, ..Self::read(size) }
+    }
+}
+
+/// A part of a variable or buffer.
+#[derive(Clone, Debug)]
+pub struct Element {
+    /// Empty for a temporary or a literal.
+    pub object: String,
+    /// Such as `[2].item[4]`.
+    pub path: String,
+    pub space: Space,
+    /// In bytes from the object's start.
+    pub offset: i64,
+    pub address: u64,
+    pub declared: Place,
+}
+
+#[derive(Clone, Debug)]
+pub enum Bound {
+    /// The object has `size` bytes, which are `elements` elements if it is an array or buffer of a known type.
+    Object { size: u64, elements: Option<u64> },
+    /// A subscript of the array at `path` within the object.
+    Dimension { path: String, index: i64, length: u64 },
+    /// The pointer was taken from the array member at `path`.
+    Member { path: String, size: u64 },
+}
+
+/// The evidence's own place and work-item are those of the later access.
+#[derive(Clone, Debug)]
+pub struct Race {
+    pub access: Access,
+    pub element: Element,
+    pub other_access: Access,
+    pub other_place: Place,
+    pub other_item: WorkItem,
+    pub cause: RaceCause,
+}
+
+/// Why nothing ordered the two accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RaceCause {
+    NoBarrier,
+    /// A barrier lies between them, but its flags leave out this memory.
+    WrongFence,
+    DifferentGroups,
+    /// The earlier access is an asynchronous copy that had not been waited for.
+    CopyInFlight,
+}
+
+impl RaceCause {
+    pub fn kind(self) -> Kind {
+        if self == Self::CopyInFlight { Kind::AsyncCopy } else { Kind::DataRace }
+    }
+}
+
+/// Something that the work-items of a group do together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meeting {
+    Barrier,
+    AsyncCopy,
+    WaitEvents,
+}
+
+impl Meeting {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Barrier => Kind::BarrierDivergence,
+            Self::AsyncCopy | Self::WaitEvents => Kind::AsyncCopy,
+        }
+    }
+}
+
+/// What an uninitialised value was used for.
+#[derive(Clone, Debug)]
+pub enum Usage {
+    Branch,
+    Address,
+    Divisor,
+    Stored(Element),
+    /// An argument of the named built-in.
+    Argument(&'static str),
+}
+
+/// The first read of bytes that were never written.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub element: Element,
+    pub read: Place,
+}

@@ -1,0 +1,49 @@
+//! The command line.
+
+mod console;
+mod doctor;
+mod options;
+mod progress;
+mod sim;
+mod status;
+
+use clap::{Parser, Subcommand};
+use status::Status;
+use std::process::ExitCode;
+
+/// Tells whether a GPU kernel is right, with no GPU at hand.
+#[derive(Parser)]
+#[command(name = "kernlens", version, propagate_version = true, after_help = status::HELP)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the launches that .sim files describe, under every check
+    #[command(after_help = status::HELP, args_override_self = true)]
+    Sim(sim::Sim),
+    /// Say what is installed, what is missing and how to get it
+    Doctor,
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|first| first == kernlens_front::worker::COMMAND) {
+        return kernlens_front::worker::serve(&arguments[2..])
+            .map_or_else(|error| console::fail(Status::OurFault, error), |()| Status::Clean)
+            .into();
+    }
+    std::panic::set_hook(Box::new(|panic| {
+        console::fail(
+            Status::OurFault,
+            format_args!("internal error: {panic}\nThis is a bug in kernlens, not in your kernel."),
+        );
+    }));
+    let run = || match CommandLine::parse_from(arguments).command {
+        Command::Sim(sim) => sim.run(),
+        Command::Doctor => doctor::run(),
+    };
+    std::panic::catch_unwind(run).unwrap_or(Status::OurFault).into()
+}

@@ -1,0 +1,129 @@
+//! Launches that are described in `.sim` files, and the dumps of their results. `docs/sim-format.md` has the format.
+
+mod arguments;
+mod dump;
+mod element;
+mod header;
+mod range;
+mod scanner;
+
+pub use dump::Dump;
+use kernlens_engine::{Argument, Limits, NdRange};
+use kernlens_ir::{Kernel, Module};
+use scanner::Scanner;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// The largest file that is read, in bytes.
+pub const MAX_SIM_SIZE: u64 = 512 << 20;
+
+const PROGRAM_EXTENSIONS: [&str; 6] = ["cl", "clcpp", "ocl", "bc", "spv", "klp"];
+
+/// Something wrong or doubtful in a file.
+#[derive(Debug, thiserror::Error)]
+#[error("{}{message}", line.map(|line| format!("Line {line}: ")).unwrap_or_default())]
+pub struct SimError {
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl SimError {
+    fn at(line: usize, message: impl Into<String>) -> Self {
+        Self { line: Some(line), message: message.into() }
+    }
+}
+
+/// A file that has been read up to its arguments, which can be understood only with the kernel at hand.
+pub struct SimFile {
+    pub program: PathBuf,
+    pub kernel: String,
+    pub range: NdRange,
+    /// From `# options:` comments.
+    pub build_options: String,
+    /// The lines that name the kernel and the work-group size.
+    pub kernel_line: usize,
+    pub range_line: usize,
+    folder: PathBuf,
+    scanner: Scanner,
+}
+
+/// The arguments of a launch, ready to run.
+pub struct Arguments {
+    pub values: Vec<Argument>,
+    pub dumps: Vec<Dump>,
+    pub warnings: Vec<SimError>,
+}
+
+impl SimFile {
+    pub fn read(path: &Path) -> Result<Self, SimError> {
+        let refuse = |message: String| SimError { line: None, message };
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_SIM_SIZE + 1).read_to_end(&mut bytes));
+        if read.map_err(|error| refuse(format!("Unable to open simulator file. {error}")))? as u64 > MAX_SIM_SIZE {
+            return Err(refuse(format!("the file is larger than the limit of {} MiB", MAX_SIM_SIZE >> 20)));
+        }
+        if bytes.iter().take(64).any(|&byte| byte == 0) {
+            return Err(refuse(
+                "this is not UTF-8 text; if it was saved as UTF-16 (\"Unicode\"), save it as UTF-8".into(),
+            ));
+        }
+        Self::parse(String::from_utf8_lossy(&bytes).into_owned(), path.parent().unwrap_or(Path::new("")))
+    }
+
+    pub fn parse(text: String, folder: &Path) -> Result<Self, SimError> {
+        let mut scanner = Scanner::new(text);
+        let build_options = scanner.directives("options").collect::<Vec<_>>().join(" ");
+        let is_program = |line: &str| {
+            Path::new(line)
+                .extension()
+                .is_some_and(|found| PROGRAM_EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
+        };
+        let program = scanner.path(is_program).ok_or_else(|| {
+            SimError::at(scanner.line(), "Unexpected EOF: the file must start with the program's path")
+        })?;
+        let kernel = scanner.word().map(str::to_owned).ok_or_else(|| {
+            SimError::at(scanner.line(), "Unexpected EOF: the kernel's name must follow the program's path")
+        })?;
+        let kernel_line = scanner.line();
+        let (global, local) = (sizes(&mut scanner, "NDRange")?, sizes(&mut scanner, "work-group size")?);
+        let mut file = Self {
+            program: PathBuf::new(),
+            kernel,
+            range: NdRange { dimensions: 3, global, local, offset: [0; 3] },
+            build_options,
+            kernel_line,
+            range_line: scanner.line(),
+            folder: folder.to_owned(),
+            scanner,
+        };
+        file.program = file.find(&program);
+        Ok(file)
+    }
+
+    /// A path is tried from the current folder, and then from the file's own.
+    fn find(&self, path: &str) -> PathBuf {
+        let beside = self.folder.join(path);
+        if !Path::new(path).is_file() && beside.is_file() { beside } else { path.into() }
+    }
+
+    pub fn arguments(mut self, module: &Module, kernel: &Kernel, limits: &Limits) -> Result<Arguments, SimError> {
+        arguments::read(&mut self, module, kernel, limits)
+    }
+}
+
+fn sizes(scanner: &mut Scanner, what: &str) -> Result<[u64; 3], SimError> {
+    let mut sizes = [0; 3];
+    for size in &mut sizes {
+        let word = scanner.word().map(str::to_owned);
+        let found =
+            || word.as_ref().map_or("the end of the file".into(), |word| format!("'{}'", scanner::shorten(word)));
+        let failure = || {
+            SimError::at(
+                scanner.line(),
+                format!("Failed to parse {what}: it is always three whole numbers, but found {}", found()),
+            )
+        };
+        *size = word.as_ref().and_then(|word| word.parse().ok()).ok_or_else(failure)?;
+    }
+    Ok(sizes)
+}

@@ -1,0 +1,102 @@
+//! Findings as data, and the views of them.
+
+mod file;
+mod span;
+mod text;
+mod wording;
+
+pub use file::{ReportFile, SCHEMA};
+use kernlens_evidence::Kind;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+pub use text::{plural, render, render_stop};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub message: String,
+    pub kernel: String,
+    pub count: u64,
+    pub count_is_lower_bound: bool,
+    /// Where it first happened.
+    pub work_item: [u64; 3],
+    pub work_group: [u64; 3],
+    /// The place of the fault comes first.
+    pub locations: Vec<Location>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// Lines and columns count from 1, columns in characters.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    /// Just past what is underlined.
+    pub end_column: u32,
+    pub label: String,
+    pub function: String,
+    /// The text of the line; empty if the source is not at hand.
+    pub source: String,
+    #[serde(skip)]
+    next_source: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LaunchRecord {
+    pub kernel: String,
+    pub global_size: [u64; 3],
+    pub local_size: [u64; 3],
+    /// With its checks, and without compiling.
+    pub seconds: f64,
+    /// False if it was stopped, so that part of it is unchecked.
+    pub finished: bool,
+}
+
+type Identity = (Kind, String, Vec<(String, u32, u32)>, Option<String>);
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report {
+    findings: Vec<Finding>,
+    pub launches: Vec<LaunchRecord>,
+    /// Why inputs could not be checked.
+    pub errors: Vec<String>,
+    #[serde(skip)]
+    index: FxHashMap<Identity, usize>,
+}
+
+impl Report {
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// Returns the finding if it is new. One of the same kind, kernel and places only adds to the count.
+    pub fn add(&mut self, finding: Finding) -> Option<&Finding> {
+        let mut places: Vec<_> =
+            finding.locations.iter().map(|place| (place.file.clone(), place.line, place.column)).collect();
+        places.sort();
+        let message = places.is_empty().then(|| finding.message.clone());
+        let index =
+            *self.index.entry((finding.kind, finding.kernel.clone(), places, message)).or_insert(self.findings.len());
+        if let Some(known) = self.findings.get_mut(index) {
+            known.count += finding.count;
+            known.count_is_lower_bound |= finding.count_is_lower_bound;
+            return None;
+        }
+        self.findings.push(finding);
+        self.findings.last()
+    }
+}

@@ -1,0 +1,106 @@
+//! Accesses that are wrong by themselves.
+
+use super::{Words, name, object_name, participle};
+use crate::plural;
+use kernlens_evidence::{Access, Bound, Element, Space};
+
+impl Words<'_> {
+    pub(super) fn out_of_bounds(&mut self, access: Access, element: &Element, bound: &Bound) {
+        let (doer, object, label) = (self.doer(access), object_name(element), format!("{} here", participle(access)));
+        let message = match *bound {
+            Bound::Object { size, elements } => {
+                let extent = elements.map_or_else(|| plural(size, "byte"), |count| plural(count, "element"));
+                match u64::try_from(element.offset) {
+                    Err(_) => format!("{doer} {}, before the start of {object}", name(element)),
+                    Ok(offset) if offset < size => {
+                        let past = plural(offset.saturating_add(access.size) - size, "byte");
+                        format!(
+                            "{doer} {} bytes at {}, {past} past the end of {object}, which has {extent}",
+                            access.size,
+                            name(element)
+                        )
+                    }
+                    Ok(_) => format!("{doer} {}, but {object} has {extent}", name(element)),
+                }
+            }
+            Bound::Dimension { ref path, length, .. } => {
+                format!("{doer} {}, but `{}{path}` has {}", name(element), element.object, plural(length, "element"))
+            }
+            Bound::Member { ref path, size } => {
+                self.finding
+                    .notes
+                    .push(format!("the pointer was taken from that member, which has {}", plural(size, "byte")));
+                format!("{doer} {}, outside `{}{path}`", name(element), element.object)
+            }
+        };
+        self.say(message, &label);
+    }
+
+    pub(super) fn wild_pointer(&mut self, access: Access, address: u64) {
+        self.say(
+            format!("{} address {address:#x}, which lies in no object", self.doer(access)),
+            &format!("{} here", participle(access)),
+        );
+    }
+
+    pub(super) fn null_pointer(&mut self, access: Access, argument: Option<&str>) {
+        let through = argument.map_or("a null pointer".into(), |name| format!("`{name}`, which is null"));
+        self.say(format!("{} through {through}", self.doer(access)), &format!("{} here", participle(access)));
+        if let Some(name) = argument {
+            self.help(format!("pass a buffer for `{name}`, or test it before this access"));
+        }
+    }
+
+    pub(super) fn component_out_of_range(&mut self, index: i64, length: u64) {
+        self.say(format!("{} uses component {index} of a vector that has {length}", self.item()), "indexed here");
+    }
+
+    pub(super) fn misaligned(&mut self, access: Access, element: &Element, align: u32) {
+        let (doer, object, offset) = (self.doer(access), object_name(element), element.offset);
+        self.say(
+            format!("{doer} byte {offset} of {object} through a pointer that must be aligned to {align} bytes"),
+            &format!("{} here", participle(access)),
+        );
+        if !access.atomic && !access.by_group {
+            let function = if access.writes { "vstoren" } else { "vloadn" };
+            self.help(format!(
+                "`{function}` needs only the alignment of one component; for a scalar, access its bytes"
+            ));
+        }
+    }
+
+    pub(super) fn forbidden(&mut self, access: Access, element: &Element) {
+        let only = if access.writes { "read-only" } else { "write-only" };
+        self.say(
+            format!("{} {}, but {} is {only}", self.doer(access), name(element), object_name(element)),
+            &format!("{} here", participle(access)),
+        );
+    }
+
+    pub(super) fn wrong_space(&mut self, access: Access, element: &Element, pointer: Space) {
+        let message = format!(
+            "{} {}, which is in {} memory, through a `{pointer}` pointer",
+            self.doer(access),
+            name(element),
+            element.space
+        );
+        self.say(message, &format!("{} here", participle(access)));
+    }
+
+    pub(super) fn dangling(&mut self, access: Access, element: &Element) {
+        self.say(
+            format!("{} {} after its lifetime has ended", self.doer(access), name(element)),
+            &format!("{} here", participle(access)),
+        );
+        self.also(&element.declared, &format!("{} lives only until the end of this block", object_name(element)));
+        self.help("declare it in a block that lasts as long as the pointer is used");
+    }
+
+    pub(super) fn foreign_private(&mut self, access: Access) {
+        self.say(
+            format!("{} the private memory of another work-item", self.doer(access)),
+            &format!("{} here", participle(access)),
+        );
+        self.help("share the data through local or global memory");
+    }
+}
