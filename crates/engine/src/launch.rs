@@ -109,6 +109,12 @@ pub struct Settings {
     pub threads: usize,
 }
 
+impl Settings {
+    pub fn new(checks: Checks, limits: Limits, threads: usize) -> Self {
+        Self { checks, limits, threads }
+    }
+}
+
 /// Lets another thread watch a launch and stop it.
 #[derive(Default)]
 pub struct Control {

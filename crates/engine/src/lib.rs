@@ -5,6 +5,7 @@
 //! confirmed or cleared in an exact replay. `docs/architecture.md` gives the reasons.
 
 mod batch;
+mod c_format;
 mod findings;
 mod launch;
 mod machine;
@@ -15,6 +16,7 @@ mod races;
 mod schedule;
 mod stage;
 
+pub use c_format::{CNumber, c_format};
 pub use kernlens_lanes::{ISA_VARIABLE, Isa};
 pub use launch::{Argument, BufferView, Control, Launch, Limits, NdRange, Outcome, Settings, Stop, StopCause};
 pub use memory::{Buffer, Contents};

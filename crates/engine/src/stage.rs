@@ -83,8 +83,14 @@ pub struct Stage<'a> {
     pub watched: Vec<Watched>,
     /// The objects in shared memory, by address.
     by_address: Vec<ObjectId>,
-    /// Chains of calls that were not inlined, numbered from 1 as they are met.
-    contexts: Mutex<(FxHashMap<Vec<Site>, u32>, Vec<Vec<Site>>)>,
+    contexts: Mutex<Contexts>,
+}
+
+/// Chains of calls that were not inlined, numbered from 1 as they are met.
+#[derive(Default)]
+struct Contexts {
+    numbers: FxHashMap<Vec<Site>, u32>,
+    chains: Vec<Vec<Site>>,
 }
 
 impl<'a> Stage<'a> {
@@ -292,7 +298,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn context(&self, calls: Vec<Site>) -> u32 {
-        let (numbers, chains) = &mut *self.contexts.lock().expect("no thread panicked");
+        let Contexts { numbers, chains } = &mut *self.contexts.lock().expect("no thread panicked");
         *numbers.entry(calls).or_insert_with_key(|calls| {
             chains.push(calls.clone());
             chains.len() as u32
@@ -302,7 +308,7 @@ impl<'a> Stage<'a> {
     pub fn place(&self, site: Site, context: u32) -> Place {
         let calls = context
             .checked_sub(1)
-            .map(|index| self.contexts.lock().expect("no thread panicked").1[index as usize].clone());
+            .map(|index| self.contexts.lock().expect("no thread panicked").chains[index as usize].clone());
         let sites =
             [site].into_iter().chain(calls.into_iter().flatten().rev()).map(|site| self.plan.sites[site as usize]);
         sites.flat_map(|point| self.inlined_place(point.function, point.position)).collect()

@@ -67,6 +67,20 @@ pub enum ParameterKind {
     Record(u64),
 }
 
+impl Kernel {
+    /// With no attributes.
+    pub fn new(name: &str, function: FunctionId, parameters: Vec<Parameter>) -> Self {
+        Self { name: name.to_owned(), function, parameters, required_group: None, uniform_groups: false }
+    }
+}
+
+impl Parameter {
+    /// With nothing known of how it was written.
+    pub fn new(variable: Variable, kind: ParameterKind) -> Self {
+        Self { variable, kind, type_name: String::new() }
+    }
+}
+
 impl Module {
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.name == name)

@@ -84,7 +84,7 @@ fn vectorised_single(function: Math) -> Option<Primitive> {
     use elementary::{LARGEST_ANGLE, exp2, log2, sin_cos};
     macro_rules! mostly {
         (|$($name:ident: $ty:ty),+| if $usual:expr => $fast:expr, else $slow:expr) => {
-            primitive!(split |$($name: $ty),+| ((if $usual { $fast } else { $slow }) as f32, false), (($fast) as f32, !($usual)))
+            primitive!(split |$($name: $ty),+| ((if $usual { $fast } else { $slow }) as f32, false), (($fast) as f32, std::ops::Not::not($usual)))
         };
     }
     #[inline(always)]

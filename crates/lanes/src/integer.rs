@@ -1,6 +1,6 @@
 //! Operations on integers of 32 and 64 bits.
 
-use crate::kernel::{primitive, run};
+use crate::kernel::{primitive, run, vectorised};
 use crate::{Input, Primitive, Width};
 
 /// Comparisons give a narrow 0 or 1, and shifts take their count modulo the width.
@@ -69,13 +69,13 @@ macro_rules! division {
         }
         Primitive {
             scalar: primitive!(@scalar [a: $ty, b: $ty] a.$checked(b).map_or((0, true), |result| (result, false))),
-            vector: |job| match job.inputs[1] {
+            vector: vectorised!(|job| match job.inputs[1] {
                 Input::Same(divisor) => {
                     let reciprocal = 1.0 / f64::from($magnitude(divisor as $ty) as u32);
                     run!(job, |a: $ty, b: $ty| divide(a, b, reciprocal))
                 }
                 Input::Lanes(_) => run!(job, |a: $ty, b: $ty| divide(a, b, 1.0 / f64::from($magnitude(b) as u32))),
-            },
+            }),
         }
     }};
 }

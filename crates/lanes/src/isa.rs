@@ -1,6 +1,7 @@
 //! Runs code compiled for the best instruction set that the processor has.
 #![allow(unsafe_code)]
 
+use crate::Job;
 use std::sync::LazyLock;
 
 /// Set to `portable` or `avx2` to use less than the processor has.
@@ -24,6 +25,7 @@ static CURRENT: LazyLock<Isa> = LazyLock::new(|| {
 });
 
 impl Isa {
+    #[inline]
     pub fn current() -> Self {
         *CURRENT
     }
@@ -49,6 +51,18 @@ fn detect() -> Isa {
     Isa::Portable
 }
 
+/// Defines `avx2` and `avx512` as copies of a function that are compiled for those sets.
+#[cfg(target_arch = "x86_64")]
+macro_rules! variants {
+    ($($signature:tt)*) => {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+        fn avx2 $($signature)*
+
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512dq,avx512bw,avx512vl,avx512cd")]
+        fn avx512 $($signature)*
+    };
+}
+
 /// `work` must be marked `#[inline(always)]`, as must what it calls, or it is compiled only for the portable set.
 #[inline(always)]
 pub fn dispatch<R>(work: impl FnOnce() -> R) -> R {
@@ -58,14 +72,7 @@ pub fn dispatch<R>(work: impl FnOnce() -> R) -> R {
     }
     #[cfg(target_arch = "x86_64")]
     {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-        fn avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512dq,avx512bw,avx512vl,avx512cd")]
-        fn avx512<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
+        variants!(<R>(work: impl FnOnce() -> R) -> R { work() });
         match Isa::current() {
             // SAFETY: `detect` found every feature that the function enables.
             Isa::Avx512 => return unsafe { avx512(work) },
@@ -75,4 +82,34 @@ pub fn dispatch<R>(work: impl FnOnce() -> R) -> R {
         }
     }
     portable(work)
+}
+
+pub(crate) trait Vectorised {
+    /// Must be marked `#[inline(always)]`.
+    fn run(job: &mut Job) -> bool;
+}
+
+/// Like [`dispatch`], but chooses once.
+pub(crate) fn best<V: Vectorised>() -> fn(&mut Job) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        variants!(<V: Vectorised>(job: &mut Job) -> bool { V::run(job) });
+        let chosen: unsafe fn(&mut Job) -> bool = match Isa::current() {
+            Isa::Avx512 => avx512::<V>,
+            Isa::Avx2 => avx2::<V>,
+            Isa::Portable => V::run,
+        };
+        // SAFETY: the function is unsafe to call only without its features, and `detect` found them.
+        unsafe { std::mem::transmute::<unsafe fn(&mut Job) -> bool, fn(&mut Job) -> bool>(chosen) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    V::run
+}
+
+/// Belongs in each loop over chunks. Otherwise the compiler may vectorise that loop instead of the one over a chunk's
+/// lanes, with gathers that are ten times slower.
+#[inline(always)]
+pub fn next_chunk() {
+    // SAFETY: it is empty.
+    unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) }
 }

@@ -114,53 +114,24 @@ impl Lane for () {
     }
 }
 
-/// Reads chunks of an input without a branch: a uniform one is a single chunk that every index is clamped to.
-pub(crate) struct Chunks<'a, T>(&'a [[T; CHUNK]]);
-
-impl<'a, T: Lane> Chunks<'a, T> {
-    #[inline(always)]
-    pub fn splat(input: Input) -> [[T; CHUNK]; 1] {
-        [[T::from_raw(if let Input::Same(bits) = input { bits } else { 0 }); CHUNK]]
-    }
-
-    #[inline(always)]
-    pub fn new(input: Input<'a>, splat: &'a [[T; CHUNK]; 1]) -> Self {
-        match input {
-            Input::Lanes(blocks) if size_of::<T>() > 0 => {
-                let chunks = lanes_of::<T>(blocks).as_chunks().0;
-                Self(if chunks.is_empty() { splat } else { chunks })
-            }
-            _ => Self(splat),
-        }
-    }
-
-    #[inline(always)]
-    pub fn get(&self, chunk: usize) -> [T; CHUNK] {
-        self.0[chunk.min(self.0.len() - 1)]
-    }
-}
-
 /// `function` also tells whether its result cannot be used.
 #[inline(always)]
 pub(crate) fn map<A: Lane, B: Lane, C: Lane, R: Lane>(job: &mut Job, function: impl Fn(A, B, C) -> (R, bool)) -> bool {
-    let [a, b, c] = job.inputs;
-    let splats = (Chunks::splat(a), Chunks::splat(b), Chunks::splat(c));
-    let (a, b, c) = (Chunks::new(a, &splats.0), Chunks::new(b, &splats.1), Chunks::new(c, &splats.2));
-    let out = &mut lanes_of_mut::<R>(job.out).as_chunks_mut::<CHUNK>().0[job.chunks.clone()];
     let mut unfinished = [0u32; CHUNK];
-    for ((out, &active), chunk) in out.iter_mut().zip(&job.active[job.chunks.clone()]).zip(job.chunks.clone()) {
-        if active == 0 {
-            continue;
-        }
-        let (a, b, c) = (a.get(chunk), b.get(chunk), c.get(chunk));
-        let mut results = [R::zeroed(); CHUNK];
-        for lane in 0..CHUNK {
-            let (result, gave_up) = function(a[lane], b[lane], c[lane]);
-            results[lane] = result;
-            unfinished[lane] |= if gave_up { u32::from(active) & 1 << lane } else { 0 };
-        }
-        *out = results;
-    }
+    crate::cursor::walk(
+        job.inputs,
+        job.chunks.clone(),
+        job.active,
+        lanes_of_mut(job.out),
+        #[inline(always)]
+        |active, a, b, c, out| {
+            for lane in 0..CHUNK {
+                let (result, gave_up) = function(a[lane], b[lane], c[lane]);
+                out[lane] = result;
+                unfinished[lane] |= if gave_up { u32::from(active) & 1 << lane } else { 0 };
+            }
+        },
+    );
     unfinished.iter().fold(0, |any, lane| any | lane) != 0
 }
 
@@ -179,7 +150,7 @@ macro_rules! primitive {
     (split |$($name:ident: $ty:ty),+| $scalar:expr, $vector:expr) => {
         $crate::Primitive {
             scalar: primitive!(@scalar [$($name: $ty),+] $scalar),
-            vector: |job| $crate::kernel::run!(job, |$($name: $ty),+| $vector),
+            vector: $crate::kernel::vectorised!(|job| $crate::kernel::run!(job, |$($name: $ty),+| $vector)),
         }
     };
     (@scalar [$($name:ident: $ty:ty),+] $body:expr) => {
@@ -194,8 +165,22 @@ macro_rules! primitive {
 /// Runs a job with a closure over one to three typed operands.
 macro_rules! run {
     ($job:expr, |$($name:ident: $ty:ty),+| $body:expr) => {
-        $crate::dispatch(#[inline(always)] || $crate::kernel::map($job, $crate::kernel::padded!([$($name: $ty),+] $body)))
+        $crate::kernel::map($job, $crate::kernel::padded!([$($name: $ty),+] $body))
     };
+}
+
+/// The body, compiled for the best instruction set.
+macro_rules! vectorised {
+    (|$job:ident| $body:expr) => {{
+        struct Body;
+        impl $crate::isa::Vectorised for Body {
+            #[inline(always)]
+            fn run($job: &mut $crate::Job) -> bool {
+                $body
+            }
+        }
+        $crate::isa::best::<Body>()
+    }};
 }
 
 macro_rules! padded {
@@ -206,4 +191,4 @@ macro_rules! padded {
     };
 }
 
-pub(crate) use {padded, primitive, run};
+pub(crate) use {padded, primitive, run, vectorised};

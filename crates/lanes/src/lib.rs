@@ -5,6 +5,7 @@
 
 mod bulk;
 mod convert;
+mod cursor;
 mod elementary;
 mod float;
 mod integer;
@@ -19,7 +20,7 @@ pub use bulk::{blend, expand_affine, extremes, nonzero};
 pub use convert::Cast;
 pub use float::FloatOp;
 pub use integer::IntOp;
-pub use isa::{ISA_VARIABLE, Isa, dispatch};
+pub use isa::{ISA_VARIABLE, Isa, dispatch, next_chunk};
 pub use kernel::{Block, CHUNK, Input, Job, Primitive, Width, lanes_of, lanes_of_mut};
 use kernlens_ir::builtin::Math;
 pub use mask::Mask;

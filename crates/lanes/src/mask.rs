@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 pub struct Mask(SmallVec<[u64; 8]>);
 
 impl Clone for Mask {
+    #[inline]
     fn clone(&self) -> Self {
         Self(SmallVec::from_slice(&self.0))
     }

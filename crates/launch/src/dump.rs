@@ -88,10 +88,14 @@ mod tests {
         let random = (0..20_000).map(|round| {
             if round % 2 == 0 { f64::from_bits(random.u64(..)) } else { f64::from(random.i32(..)) / 8192.0 }
         });
-        for value in awkward.into_iter().chain(random).filter(|value| !value.is_nan()) {
+        for value in awkward.into_iter().chain(random) {
             let mut text = Vec::new();
             write_float(&mut text, value).unwrap();
-            assert_eq!(str::from_utf8(&text).unwrap(), fish_printf::sprintf!("%g", value));
+            assert_eq!(
+                Some(text),
+                kernlens_engine::c_format("", b'g', kernlens_engine::CNumber::Float(value)),
+                "{value:e}"
+            );
         }
     }
 }

@@ -3,9 +3,9 @@
 pub struct Scanner {
     text: String,
     at: usize,
-    line: usize,
+    next_line: usize,
     /// Of the last thing that was taken.
-    taken_line: usize,
+    line: usize,
 }
 
 /// Keeps a message readable when the word that it quotes is not.
@@ -25,11 +25,11 @@ fn ends_line(c: char) -> bool {
 
 impl Scanner {
     pub fn new(text: String) -> Self {
-        Self { at: text.len() - text.trim_start_matches('\u{feff}').len(), text, line: 1, taken_line: 1 }
+        Self { at: text.len() - text.trim_start_matches('\u{feff}').len(), text, next_line: 1, line: 1 }
     }
 
     pub fn line(&self) -> usize {
-        self.taken_line
+        self.line
     }
 
     fn rest(&self) -> &str {
@@ -50,14 +50,14 @@ impl Scanner {
             self.at += match c {
                 '#' => self.rest().find(ends_line).unwrap_or(self.rest().len()),
                 _ if c.is_whitespace() => c.len_utf8(),
-                _ => return Some((c, self.line)),
+                _ => return Some((c, self.next_line)),
             };
-            self.line += usize::from(c == '\n' || (c == '\r' && !self.rest().starts_with('\n')));
+            self.next_line += usize::from(c == '\n' || (c == '\r' && !self.rest().starts_with('\n')));
         }
     }
 
     fn take(&mut self, length: usize) -> &str {
-        self.taken_line = self.line;
+        self.line = self.next_line;
         self.at += length;
         &self.text[self.at - length..self.at]
     }
@@ -84,7 +84,7 @@ impl Scanner {
 
     /// The inside of the header that comes next. `None` if its line has no `>`.
     pub fn header(&mut self) -> Option<&str> {
-        self.taken_line = self.line;
+        self.line = self.next_line;
         let mut is_quoted = false;
         let end = self.rest().find(|c| {
             is_quoted ^= c == '"';

@@ -1,72 +1,131 @@
 //! Loads and stores.
 
 use super::Machine;
-use super::locate::{Request, Target};
-use super::registers::{Shape, Spare};
-use crate::plan::{Node, Transfer};
+use super::locate::Target;
+use super::registers::{Form, Shape, Spare};
+use crate::memory::Region;
+use crate::plan::Motion;
 use crate::races::Mark;
-use kernlens_evidence::Access;
+use crate::stage::{Home, Object, Stage};
+use kernlens_ir::Space;
 
-#[inline(always)]
-fn request(node: &Node, transfer: Transfer, access: fn(u64) -> Access) -> Request {
-    let extent = transfer.extent();
-    Request {
-        skip: extent.start,
-        space: transfer.space,
-        ..Request::new(node.site, &node.inputs, access(extent.end - extent.start), transfer.align)
+/// A buffer whose accesses need no check but for bounds and alignment. Code that runs on one lane lives on these.
+pub struct Plain<'a> {
+    region: &'a Region,
+    address: u64,
+    size: u64,
+    start: u64,
+    is_writable: bool,
+}
+
+impl<'a> Plain<'a> {
+    pub fn new(stage: &'a Stage, object: &Object) -> Option<Self> {
+        let Home::Shared(index) = object.home else { return None };
+        let (shared, &Object { address, size, start, .. }) = (&stage.shared[index], object);
+        let is_plain = object.watch.is_none()
+            && object.readable
+            && object.space != Space::Private
+            && shared.buffer.defined.is_none();
+        let is_writable = object.writable && !object.polled && shared.snapshot.is_none();
+        is_plain.then_some(Self { region: &shared.buffer.region, address, size, start, is_writable })
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
+    /// The buffer and offset of an access that is the same for all lanes, and right.
+    #[inline(always)]
+    fn plain(&self, motion: &Motion) -> Option<(&Plain<'a>, u64)> {
+        let (request, registers) = (&motion.request, &self.registers);
+        let is_simple = registers.form(request.tag) == Form::Uniform
+            && registers.form(request.address) == Form::Uniform
+            && !self.taints.any();
+        let plain = self.plain.get(is_simple.then(|| registers.base(request.tag))? as usize)?.as_ref()?;
+        let address = registers.base(request.address);
+        let offset = address.wrapping_sub(plain.address).wrapping_add(request.skip);
+        let is_right =
+            offset <= plain.size.checked_sub(request.access.size)? && address & u64::from(request.align - 1) == 0;
+        (is_right && !matches!(request.space, Space::Local | Space::Private)).then_some((plain, plain.start + offset))
+    }
+
+    #[inline(always)]
+    pub(super) fn load(&mut self, motion: &Motion) {
+        match (&motion.parts[..], self.plain(motion)) {
+            (&[(_, out)], Some((plain, offset))) => {
+                self.registers.set(out, Shape::uniform(plain.region.read(offset, motion.size)))
+            }
+            _ => self.load_in_general(motion),
+        }
+    }
+
     #[inline(never)]
-    pub(super) fn load(&mut self, node: &Node, transfer: Transfer) {
-        let request = request(node, transfer, Access::read);
-        let Some(target) = self.locate(&request) else { return self.load_piecemeal(node, transfer, &request) };
-        self.watch_transfer(&target, transfer, Mark::Read, false);
-        for (offset, &out) in transfer.offsets().zip(&node.outputs) {
-            self.read(&target, offset - request.skip, transfer.size, out);
+    fn load_in_general(&mut self, motion: &Motion) {
+        if self.taints.any() {
+            motion.parts.iter().for_each(|&(_, out)| self.taints.clear(out));
+        }
+        let is_done = self.locate(
+            &motion.request,
+            #[inline(always)]
+            |machine, target| {
+                machine.watch_motion(target, motion, Mark::Read, false);
+                motion.parts.iter().for_each(
+                    #[inline(always)]
+                    |&(shift, out)| machine.read(target, shift, motion.size, out),
+                );
+            },
+        );
+        if !is_done {
+            self.load_piecemeal(motion);
         }
     }
 
     /// Lanes whose access is dropped get zero.
     #[inline(never)]
-    fn load_piecemeal(&mut self, node: &Node, transfer: Transfer, request: &Request) {
-        node.outputs.iter().for_each(|&out| self.registers.set(out, Shape::uniform(0)));
-        let loaded = self.registers.spare(Spare::Loaded, self.registers.width(node.outputs[0]));
-        self.sort_out(request, &mut |machine, target| {
-            machine.watch_transfer(target, transfer, Mark::Read, false);
-            for (offset, &out) in transfer.offsets().zip(&node.outputs) {
-                machine.read(target, offset - request.skip, transfer.size, loaded);
+    fn load_piecemeal(&mut self, motion: &Motion) {
+        motion.parts.iter().for_each(|&(_, out)| self.registers.set(out, Shape::uniform(0)));
+        self.sort_out(&motion.request, &mut |machine, target| {
+            machine.watch_motion(target, motion, Mark::Read, false);
+            for &(shift, out) in &motion.parts {
+                let loaded = machine.registers.spare(Spare::Loaded, machine.registers.width(out));
+                machine.read(target, shift, motion.size, loaded);
                 machine.merge(out, loaded, &machine.active.mask.clone());
                 machine.taints.clear(loaded);
             }
         });
     }
 
+    #[inline(always)]
+    pub(super) fn store(&mut self, motion: &Motion) {
+        match (&motion.parts[..], self.plain(motion)) {
+            (&[(_, value)], Some((plain, offset))) if plain.is_writable => {
+                plain.region.write(offset, motion.size, self.value(value, self.active.last))
+            }
+            _ => self.store_in_general(motion),
+        }
+    }
+
     #[inline(never)]
-    pub(super) fn store(&mut self, node: &Node, transfer: Transfer) {
-        let request = request(node, transfer, Access::write);
+    fn store_in_general(&mut self, motion: &Motion) {
         self.for_each_target(
-            &request,
+            &motion.request,
             #[inline(always)]
             |machine, target| {
                 machine.raced.clear();
-                for (offset, &value) in transfer.offsets().zip(&node.inputs[2..]) {
-                    machine.write(target, offset - request.skip, transfer.size, value);
-                }
+                motion.parts.iter().for_each(
+                    #[inline(always)]
+                    |&(shift, value)| machine.write(target, shift, motion.size, value),
+                );
                 if machine.is_filtered(target) {
-                    let (mark, is_joint) = machine.classify_store(target, transfer, &node.inputs[2..]);
-                    machine.watch_transfer(target, transfer, mark, is_joint);
+                    let (mark, is_joint) = machine.classify_store(target, motion);
+                    machine.watch_motion(target, motion, mark, is_joint);
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn watch_transfer(&mut self, target: &Target, transfer: Transfer, mark: Mark, is_joint: bool) {
+    fn watch_motion(&mut self, target: &Target, motion: &Motion, mark: Mark, is_joint: bool) {
         if target.object.watch.is_some() {
-            let skip = transfer.extent().start;
-            transfer.runs().for_each(|run| self.watch(target, run.start - skip..run.end - skip, mark, is_joint));
+            motion.runs.iter().for_each(|run| self.watch(target, run.clone(), mark, is_joint));
         }
     }
 }

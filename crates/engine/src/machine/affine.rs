@@ -65,7 +65,7 @@ fn divide(a: &Shape, divisor: u64, width: Width, signed: bool, active: &Active) 
 }
 
 /// No input may be in lanes. A result means that no active lane faults.
-#[inline]
+#[inline(always)]
 pub fn apply(operation: Operation, [a, b, c]: [&Shape; 3], active: &Active) -> Option<Shape> {
     use IntOp::*;
     let widen = |shape: &Shape, signed| {

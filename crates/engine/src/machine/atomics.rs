@@ -1,11 +1,11 @@
 //! Atomic operations. The lanes of a batch take their turns in order.
 
 use super::Machine;
-use super::locate::{Request, Target};
+use super::locate::Target;
 use super::registers::{Shape, Spare};
 use super::transfer::flat;
 use crate::memory::Unset;
-use crate::plan::{Node, Reg};
+use crate::plan::{Node, Reg, Request};
 use crate::races::Mark;
 use crate::stage::Home;
 use kernlens_evidence::{Access, Usage};
@@ -83,8 +83,8 @@ impl Machine<'_> {
         // An operand that the atomic lacks is stood in for by its order.
         let [operand, expected] = [4, 5].map(|input| *node.inputs.get(input).unwrap_or(&node.inputs[2]));
         let (update, out) = (Update { atomic, scalar, operand, expected }, node.outputs[0]);
-        if let Some(target) = self.locate(&request) {
-            return self.update(&target, update, out);
+        if self.locate(&request, |machine, target| machine.update(target, update, out)) {
+            return;
         }
         self.registers.set(out, Shape::uniform(0));
         let old = self.registers.spare(Spare::Loaded, self.registers.width(out));
@@ -162,19 +162,22 @@ impl Machine<'_> {
         let Update { atomic, scalar, operand, expected } = update;
         let (region, size) = (&flat(self.stage, &self.locals, target.object.home).region, scalar.bytes());
         let (geometry, same_operand, mut changed) = (&self.geometry, self.uniform(operand), false);
-        let mut step = |registers: &super::registers::Registers, lane: usize, old: u64| {
-            let expected =
-                if atomic == Atomic::CompareExchange { registers.value(expected, lane, geometry) } else { 0 };
-            let new = updated(
-                atomic,
-                scalar,
-                old,
-                same_operand.unwrap_or_else(|| registers.value(operand, lane, geometry)),
-                expected,
-            );
-            changed |= new != old;
-            new
-        };
+        let mut step = std::convert::identity(
+            #[inline(always)]
+            |registers: &super::registers::Registers, lane: usize, old: u64| {
+                let expected =
+                    if atomic == Atomic::CompareExchange { registers.value(expected, lane, geometry) } else { 0 };
+                let new = updated(
+                    atomic,
+                    scalar,
+                    old,
+                    same_operand.unwrap_or_else(|| registers.value(operand, lane, geometry)),
+                    expected,
+                );
+                changed |= new != old;
+                new
+            },
+        );
         match (target.single(), self.is_contested(target.object.home)) {
             // All the turns on one value are one step for other threads.
             (Some(offset), true) => region.update(offset, size, |mut value| {
@@ -193,17 +196,20 @@ impl Machine<'_> {
                 });
                 found
             }),
-            (_, false) => self.registers.fill(
-                out,
-                &self.active,
-                #[inline(always)]
-                |registers, lane| {
-                    let offset = target.offsets(registers, 0).at(lane, geometry);
-                    let old = region.read(offset, size);
-                    region.write(offset, size, step(registers, lane, old));
-                    old
-                },
-            ),
+            (_, false) => {
+                let mut old = self.registers.take(out);
+                let (registers, offsets) = (&self.registers, target.offsets(&self.registers, 0));
+                region.update_each(
+                    size,
+                    offsets,
+                    &self.active.mask,
+                    geometry,
+                    &mut old,
+                    #[inline(always)]
+                    |lane, old| step(registers, lane, old),
+                );
+                self.registers.put(out, old);
+            }
         }
         changed
     }

@@ -9,44 +9,65 @@ use kernlens_lanes::{IntOp, Job, Mask, Operation, Width, nonzero};
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn compute(&mut self, step: &Compute) {
-        let [a, b, c] = step.inputs;
-        let (a, b, c) = (self.registers.shape(a), self.registers.shape(b), self.registers.shape(c));
-        if a.form as u8 | b.form as u8 | c.form as u8 | u8::from(self.taints.any()) == 0
-            && let (result, false) = (step.primitive.scalar)(a.base, b.base, c.base)
-        {
-            return self.registers.set(step.output, Shape::uniform(result));
+        let ([a, b, c], registers) = (step.inputs, &self.registers);
+        let forms = registers.form(a) as u8 | registers.form(b) as u8 | registers.form(c) as u8;
+        if self.taints.any() {
+            self.compute_with_taints(step);
+        } else if forms == Form::Uniform as u8 {
+            match (step.primitive.scalar)(registers.base(a), registers.base(b), registers.base(c)) {
+                (result, false) => self.registers.set(step.output, Shape::uniform(result)),
+                _ => self.compute_once(step),
+            }
+        } else if forms == Form::Lanes as u8 && self.active.count > 1 && !step.selects {
+            self.compute_lanes(step);
+        } else {
+            self.compute_shapes(step);
         }
-        self.compute_in_general(step);
     }
 
     #[inline(never)]
-    fn compute_in_general(&mut self, step: &Compute) {
-        if self.taints.any() {
-            self.propagate(step);
-        }
-        let [a, b, c] = step.inputs;
-        let shapes = [self.registers.shape(a), self.registers.shape(b), self.registers.shape(c)];
-        let forms = shapes[0].form as u8 | shapes[1].form as u8 | shapes[2].form as u8;
+    fn compute_with_taints(&mut self, step: &Compute) {
+        self.propagate(step);
+        self.compute_shapes(step);
+    }
+
+    #[inline(never)]
+    fn compute_shapes(&mut self, step: &Compute) {
+        let ([a, b, c], registers) = (step.inputs, &self.registers);
+        let forms = registers.form(a) as u8 | registers.form(b) as u8 | registers.form(c) as u8;
         if forms == Form::Uniform as u8 || self.active.count == 1 {
-            let [a, b, c] = step.inputs.map(|input| self.value(input, self.active.first));
-            let (result, fault) = (step.primitive.scalar)(a, b, c);
-            if fault {
-                self.report_arithmetic(step, self.active.mask.clone());
-            }
-            return self.registers.set(step.output, Shape::uniform(result));
+            return self.compute_once(step);
         }
-        if let (Operation::Int(IntOp::Select, _), Form::Uniform) = (step.operation, shapes[0].form) {
-            return self.registers.copy(step.output, if shapes[0].base != 0 { b } else { c }, false);
+        if step.selects && registers.form(a) == Form::Uniform {
+            return self.registers.copy(step.output, if registers.base(a) != 0 { b } else { c }, false);
         }
         if forms == Form::Affine as u8
-            && let Some(shape) = affine::apply(step.operation, shapes, &self.active)
+            && let Some(shape) = affine::apply(
+                step.operation,
+                [&registers.shape(a), &registers.shape(b), &registers.shape(c)],
+                &self.active,
+            )
         {
             return self.registers.set(step.output, shape);
         }
-        if forms & Form::Affine as u8 != 0 {
-            step.inputs.iter().for_each(|&input| self.registers.prepare(input, &self.geometry));
+        step.inputs.iter().for_each(|&input| self.registers.prepare(input, &self.geometry));
+        self.compute_lanes(step);
+    }
+
+    /// For operands that are the same in all active lanes.
+    #[inline]
+    fn compute_once(&mut self, step: &Compute) {
+        let value = |operand: usize| self.value(step.inputs[operand], self.active.first);
+        let (result, fault) = (step.primitive.scalar)(value(0), value(1), value(2));
+        if fault {
+            self.report_arithmetic(step, self.active.mask.clone());
         }
-        let mut out = self.registers.take(step.output);
+        self.registers.set(step.output, Shape::uniform(result));
+    }
+
+    #[inline(always)]
+    fn compute_lanes(&mut self, step: &Compute) {
+        let ([a, b, c], mut out) = (step.inputs, self.registers.take(step.output));
         let inputs = [self.registers.input(a), self.registers.input(b), self.registers.input(c)];
         let gave_up = (step.primitive.vector)(&mut Job {
             out: &mut out,
@@ -108,21 +129,16 @@ impl Machine<'_> {
     /// The register's value, if it is known to be the same in every active lane.
     #[inline(always)]
     pub(super) fn uniform(&self, register: Reg) -> Option<u64> {
-        match self.registers.shape(register) {
-            &Shape { form: Form::Uniform, base, .. } => Some(base),
+        match self.registers.form(register) {
+            Form::Uniform => Some(self.registers.base(register)),
             _ => (self.active.count == 1).then(|| self.value(register, self.active.first)),
         }
     }
 
     /// Runs an operation that cannot fault and is not a step of the plan.
+    #[inline(never)]
     pub(super) fn apply(&mut self, operation: Operation, output: Reg, [a, b]: [Reg; 2]) {
-        self.compute(&Compute {
-            primitive: operation.primitive(),
-            operation,
-            output,
-            inputs: [a, b, b],
-            site: Site::default(),
-        });
+        self.compute(&Compute::new(operation, output, [a, b, b], Site::default()));
     }
 
     /// Like [`Self::apply`] with a constant second operand.
@@ -154,7 +170,7 @@ impl Machine<'_> {
         let is_clear = match shape.form {
             Form::Uniform => shape.base < limit,
             Form::Affine => {
-                affine::exact(shape, width, false, &self.active).is_some_and(|range| (range.high as u64) < limit)
+                affine::exact(&shape, width, false, &self.active).is_some_and(|range| (range.high as u64) < limit)
             }
             Form::Lanes => false,
         };

@@ -1,9 +1,9 @@
 //! Copies and fills of many bytes, such as the assignment of a struct.
 
 use super::Machine;
-use super::locate::{Request, Target};
+use super::locate::Target;
 use super::registers::{Shape, Spare};
-use crate::plan::{Node, Reg, Site};
+use crate::plan::{Node, Reg, Request, Site};
 use crate::races::Mark;
 use kernlens_evidence::{Access, Usage};
 use kernlens_lanes::{IntOp, Width};

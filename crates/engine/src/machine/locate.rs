@@ -1,44 +1,14 @@
 //! Finds the memory that an access reaches, and reports the lanes for which it is not allowed.
 
-use super::registers::{Form, Registers};
+use super::registers::{Form, Registers, Shape};
 use super::{Machine, affine};
-use crate::batch::{Active, Offsets, dot};
-use crate::plan::{ObjectId, Reg, Site, tag};
+use crate::batch::{Active, Offsets};
+use crate::plan::{ObjectId, Reg, Request, Site, tag};
 use crate::stage::{Home, Object};
 use kernlens_evidence::{Access, Bound, Fault, Kind, Usage};
 use kernlens_ir::Space;
 use kernlens_lanes::{Mask, extremes};
 use std::ops::Range;
-
-#[derive(Clone, Copy)]
-pub struct Request {
-    pub site: Site,
-    pub tag: Reg,
-    pub address: Reg,
-    /// From the address to the first byte that is accessed.
-    pub skip: u64,
-    pub align: u32,
-    pub space: Space,
-    pub access: Access,
-    /// An atomic may both write and read.
-    pub reads: bool,
-}
-
-impl Request {
-    #[inline(always)]
-    pub fn new(site: Site, pointer: &[Reg], access: Access, align: u32) -> Self {
-        Self {
-            site,
-            tag: pointer[0],
-            address: pointer[1],
-            skip: 0,
-            align,
-            space: Space::Generic,
-            access,
-            reads: !access.writes,
-        }
-    }
-}
 
 /// Bytes of one object that the active lanes may access. Offsets count from the start of its buffer.
 #[derive(Clone)]
@@ -50,8 +20,10 @@ pub struct Target<'a> {
     pub address: Reg,
     /// A lane's offset is its address less this.
     pub bias: u64,
-    /// Without it, the address register has been expanded.
-    pub affine: Option<(i64, [i32; 3])>,
+    /// Whether `base` and `strides` give the offsets. If not, the address register is in lanes.
+    pub is_affine: bool,
+    pub base: i64,
+    pub strides: [i32; 3],
     /// The least and the greatest offset.
     pub low: u64,
     pub high: u64,
@@ -68,9 +40,9 @@ impl Target<'_> {
     /// The offsets of the bytes that lie `shift` further on.
     #[inline(always)]
     pub fn offsets<'r>(&self, registers: &'r Registers, shift: u64) -> Offsets<'r> {
-        match self.affine {
-            Some((base, strides)) => Offsets::Affine { base: base + shift as i64, strides },
-            None => Offsets::listed(registers.lanes(self.address), self.bias.wrapping_sub(shift)),
+        match self.is_affine {
+            true => Offsets::Affine { base: self.base + shift as i64, strides: self.strides },
+            false => Offsets::listed(registers.lanes(self.address), self.bias.wrapping_sub(shift)),
         }
     }
 
@@ -98,87 +70,91 @@ impl<'a> Machine<'a> {
         target.offsets(&self.registers, 0).at(lane, &self.geometry)
     }
 
-    /// The usual case: every active lane may access the same object.
+    /// Visits the target and returns true in the usual case, where every active lane may access the same object.
     #[inline(always)]
-    pub(super) fn locate(&mut self, request: &Request) -> Option<Target<'a>> {
-        let tag = self.uniform(request.tag)? as u32;
+    pub(super) fn locate(&mut self, request: &Request, visit: impl FnOnce(&mut Self, &Target<'a>)) -> bool {
+        let Some(tag) = self.uniform(request.tag).map(|tag| tag as u32) else { return false };
         let object = &self.stage.objects[tag::object(tag) as usize];
         let is_there = match object.home {
             Home::Shared(_) | Home::Local(_) => true,
             Home::Private(index) => self.privates[index].are_alive(&self.active.mask, tag >> tag::OBJECT_BITS),
             Home::Nowhere => false,
         };
-        let is_allowed = is_there && permits(object, request) && spaces_agree(request.space, object.space);
-        if !is_allowed || self.taints.lanes(request.address).is_some_and(|lanes| lanes.meets(&self.active.mask)) {
-            return None;
-        }
-        self.aim(request, tag).filter(|target| target.is_aligned)
+        is_there
+            && permits(object, request)
+            && spaces_agree(request.space, object.space)
+            && !self.taints.lanes(request.address).is_some_and(|lanes| lanes.meets(&self.active.mask))
+            && self.aim(request, tag, object, false, visit)
     }
 
-    /// `None` if some lane is out of bounds.
+    /// Visits the target and returns true, unless some lane is out of bounds, or misaligned when it may not be.
     #[inline(always)]
-    fn aim(&mut self, request: &Request, tag: u32) -> Option<Target<'a>> {
-        let (id, object) = (tag::object(tag), &self.stage.objects[tag::object(tag) as usize]);
+    fn aim(
+        &mut self,
+        request: &Request,
+        tag: u32,
+        object: &'a Object,
+        may_be_misaligned: bool,
+        visit: impl FnOnce(&mut Self, &Target<'a>),
+    ) -> bool {
         let first_byte = object.base(tag).wrapping_sub(request.skip);
-        let room = object.size.checked_sub(request.access.size)?;
-        let fits = |(low, high, _): &(u64, u64, u64)| {
-            low.wrapping_sub(first_byte) <= room && high.wrapping_sub(first_byte) <= room
-        };
+        let Some(room) = object.size.checked_sub(request.access.size) else { return false };
+        let fits = |low: u64, high: u64| low.wrapping_sub(first_byte) <= room && high.wrapping_sub(first_byte) <= room;
         let bias = first_byte.wrapping_sub(object.start);
-        let (affine, (low, high, bits)) = match self.uniform(request.address) {
+        let mut shape = self.registers.shape(request.address);
+        let (low, high, bits) = match self.uniform(request.address) {
             Some(address) => {
-                (Some((address.wrapping_sub(bias) as i64, [0; 3])), Some((address, address, address)).filter(fits)?)
+                shape = Shape::uniform(address);
+                (address, address, address)
             }
-            None => {
-                let shape = *self.registers.shape(request.address);
-                let affine =
-                    (shape.form == Form::Affine).then_some((shape.base.wrapping_sub(bias) as i64, shape.strides));
-                (affine, self.address_range(request, fits)?)
-            }
+            None => self.address_range(request, fits),
         };
-        let Request { site, access, address, .. } = *request;
         let is_aligned = bits & u64::from(request.align - 1) == 0;
-        Some(Target {
-            id,
+        if !fits(low, high) || !(is_aligned || may_be_misaligned) {
+            return false;
+        }
+        let target = Target {
+            id: tag::object(tag),
             object,
-            site,
-            access,
-            address,
+            site: request.site,
+            access: request.access,
+            address: request.address,
             bias,
-            affine,
+            is_affine: shape.form != Form::Lanes,
+            base: shape.base.wrapping_sub(bias) as i64,
+            strides: shape.strides,
             low: low.wrapping_sub(bias),
             high: high.wrapping_sub(bias),
             is_aligned,
-        })
+        };
+        visit(self, &target);
+        true
     }
 
-    /// The least and greatest address and all their low bits, if they fit.
-    #[inline]
-    fn address_range(&mut self, request: &Request, fits: impl Fn(&(u64, u64, u64)) -> bool) -> Option<(u64, u64, u64)> {
+    /// The least and greatest address, and all their low bits.
+    #[inline(always)]
+    fn address_range(&mut self, request: &Request, fits: impl Fn(u64, u64) -> bool) -> (u64, u64, u64) {
         let shape = self.registers.shape(request.address);
         if shape.form == Form::Affine
-            && let Some(range) = affine::exact(shape, kernlens_lanes::Width::Wide, false, &self.active)
+            && let Some(range) = affine::exact(&shape, kernlens_lanes::Width::Wide, false, &self.active)
         {
-            let corner = shape.base.wrapping_add_signed(dot(shape.strides, self.active.corner));
-            let bits = (0..3)
-                .filter(|&axis| self.active.span[axis] > 0)
-                .fold(corner, |bits, axis| bits | shape.strides[axis] as u64);
-            let found = (range.low as u64, range.high as u64, bits);
+            let moving = |axis: usize| if self.active.span[axis] > 0 { shape.strides[axis] as u64 } else { 0 };
+            let (low, high) = (range.low as u64, range.high as u64);
+            let bits = low | moving(0) | moving(1) | moving(2);
             // The box may hold lanes that are not active, so a failure here proves nothing.
-            if fits(&found) && bits & u64::from(request.align - 1) == 0 {
-                return Some(found);
+            if fits(low, high) && bits & u64::from(request.align - 1) == 0 {
+                return (low, high, bits);
             }
         }
         self.registers.expand(request.address, &self.geometry);
-        Some(extremes(self.registers.lanes(request.address), &self.active.mask)).filter(fits)
+        extremes(self.registers.lanes(request.address), &self.active.mask)
     }
 
     /// Reports each lane that may not access, and visits the others object by object, as the active lanes.
     #[inline(always)]
     pub(super) fn for_each_target(&mut self, request: &Request, mut visit: impl FnMut(&mut Self, &Target<'a>)) {
-        match self.locate(request) {
-            Some(target) => visit(self, &target),
-            None => self.sort_out(request, &mut visit),
+        if !self.locate(request, &mut visit) {
+            self.sort_out(request, &mut visit);
         }
     }
 
@@ -190,9 +166,11 @@ impl<'a> Machine<'a> {
         self.for_each_value(request.tag, lanes, &mut |machine, tag| {
             let allowed = machine.screen(request, tag as u32);
             machine.with_lanes(allowed, |machine| {
-                let target =
-                    machine.aim(request, tag as u32).expect("the lanes that are out of bounds were screened out");
-                visit(machine, &target);
+                let object = &machine.stage.objects[tag::object(tag as u32) as usize];
+                assert!(
+                    machine.aim(request, tag as u32, object, true, &mut *visit),
+                    "the lanes that are out of bounds were screened out"
+                );
             });
         });
     }

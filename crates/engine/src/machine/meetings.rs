@@ -4,11 +4,11 @@
 //! for, which is how touching its bytes too early is found.
 
 use super::Machine;
-use super::locate::{Request, Target};
+use super::locate::Target;
 use super::registers::{Shape, Spare};
 use super::transfer::flat;
 use crate::findings::{Key, Spot};
-use crate::plan::{Action, Node, Reg};
+use crate::plan::{Action, Node, Reg, Request};
 use crate::races::{Footprint, Mark, Pattern};
 use crate::stage::Home;
 use kernlens_evidence::{Access, Fault, Kind, Meeting, Usage};

@@ -67,6 +67,8 @@ pub struct Machine<'a> {
 
     registers: Registers,
     taints: taint::Taints,
+    /// By object.
+    plain: Vec<Option<access::Plain<'a>>>,
     locals: Vec<Local>,
     privates: Vec<Private>,
     /// Of the pointers in local and private memory.
@@ -119,6 +121,7 @@ impl<'a> Machine<'a> {
             changes: 0,
             taints: taint::Taints::new(registers.len()),
             registers,
+            plain: stage.objects.iter().map(|object| access::Plain::new(stage, object)).collect(),
             locals: stage.local_sizes.iter().map(|&size| Local::new(size)).collect(),
             privates: stage.private_sizes.iter().map(|&size| Private::new(size, lanes)).collect(),
             stored_pointers: StoredPointers::default(),
@@ -190,12 +193,22 @@ impl<'a> Machine<'a> {
                     pc += 1;
                     continue;
                 }
-                Step::Act(node) if !node.action.may_pause() => {
-                    self.act(node);
+                Step::Load(motion) => {
+                    self.load(motion);
+                    pc += 1;
+                    continue;
+                }
+                Step::Store(motion) => {
+                    self.store(motion);
                     pc += 1;
                     continue;
                 }
                 Step::Act(node) => {
+                    self.act(node);
+                    pc += 1;
+                    continue;
+                }
+                Step::Together(node) => {
                     self.pc = pc;
                     self.act_together(node)
                 }
@@ -237,20 +250,11 @@ impl<'a> Machine<'a> {
         })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn act(&mut self, node: &Node) {
         if self.taints.any() {
             node.outputs.iter().for_each(|&output| self.taints.clear(output));
         }
-        match node.action {
-            Action::Load(transfer) => self.load(node, transfer),
-            Action::Store(transfer) => self.store(node, transfer),
-            _ => self.act_rarely(node),
-        }
-    }
-
-    #[inline(never)]
-    fn act_rarely(&mut self, node: &Node) {
         match node.action {
             Action::Unset(bits) => self.unset(node, bits),
             Action::Read { object, offset } => self.read_variable(node, object, offset),

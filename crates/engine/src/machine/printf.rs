@@ -1,8 +1,8 @@
 //! `printf`. Text comes out as if each work-item had run alone up to its next barrier.
 
 use super::Machine;
-use super::locate::Request;
-use crate::plan::{Node, Reg};
+use crate::plan::{Node, Reg, Request};
+use crate::{CNumber, c_format};
 use kernlens_evidence::{Access, Usage};
 use kernlens_ir::{Scalar, Type};
 use kernlens_lanes::{Cast, Mask, Operation};
@@ -69,20 +69,17 @@ impl<'a> Specifier<'a> {
         Some(Self { layout, width: number(width)?, precision, components, bits, conversion: *rest.split_off_first()? })
     }
 
-    fn pad(&self, text: &[u8], out: &mut Vec<u8>) {
+    fn pad(&self, text: &[u8], out: &mut Vec<u8>) -> Option<()> {
         let spaces = vec![b' '; self.width.saturating_sub(text.len())];
         out.extend(if self.layout.contains('-') { [text, &spaces] } else { [&spaces, text] }.concat());
+        Some(())
     }
 
     fn number(&self, scalar: Scalar, bits: u64, out: &mut Vec<u8>) -> Option<()> {
-        use fish_printf::Arg;
         let integer = Scalar::integer(self.bits.unwrap_or(32).min(scalar.bits()))?;
-        let argument = match (self.conversion, scalar) {
-            (b'c', _) if scalar.is_integer() => return Some(self.pad(&[bits as u8], out)),
-            (b'p', _) => return Some(self.pad(format!("{bits:#x}").as_bytes(), out)),
-            (b'd' | b'i', _) if scalar.is_integer() => Arg::SInt(integer.signed(bits), 64),
-            (b'u' | b'o' | b'x' | b'X', _) if scalar.is_integer() => Arg::UInt(bits & integer.ones()),
-            (conversion, _) if !b"aAeEfFgG".contains(&conversion) => return None,
+        let number = match (self.conversion, scalar) {
+            (b'c', _) if scalar.is_integer() => return self.pad(&[bits as u8], out),
+            (b'p', _) => return self.pad(format!("{bits:#x}").as_bytes(), out),
             (_, Scalar::F16) => {
                 return self.number(
                     Scalar::F32,
@@ -90,18 +87,12 @@ impl<'a> Specifier<'a> {
                     out,
                 );
             }
-            (_, Scalar::F32) => Arg::Float(f32::from_bits(bits as u32).into()),
-            (_, Scalar::F64) => Arg::Float(f64::from_bits(bits)),
-            _ => return None,
+            (_, Scalar::F32) => CNumber::Float(f32::from_bits(bits as u32).into()),
+            (_, Scalar::F64) => CNumber::Float(f64::from_bits(bits)),
+            (b'd' | b'i', _) => CNumber::Integer(integer.signed(bits) as u64),
+            _ => CNumber::Integer(bits & integer.ones()),
         };
-        let mut text = String::new();
-        fish_printf::printf_c_locale(
-            &mut text,
-            &*format!("%{}{}", self.layout, char::from(self.conversion)),
-            &mut [argument],
-        )
-        .ok()?;
-        out.extend(text.bytes());
+        out.extend(c_format(self.layout, self.conversion, number)?);
         Some(())
     }
 }
@@ -137,15 +128,14 @@ impl Machine<'_> {
             rest = &unformatted[1..];
             let formatted = Specifier::take(&mut rest).and_then(|specifier| {
                 if specifier.conversion == b'%' {
-                    return Some(out.push(b'%'));
+                    out.push(b'%');
+                    return Some(());
                 }
                 let &ty = types.next().filter(|ty| usize::from(ty.components) == specifier.components)?;
                 let argument = inputs.split_off(..if ty == Type::PTR { 2 } else { specifier.components })?;
                 if (specifier.conversion, ty) == (b's', Type::PTR) {
-                    return Some(
-                        specifier
-                            .pad(&self.read_string(node, argument, specifier.precision.unwrap_or(usize::MAX))?, out),
-                    );
+                    return specifier
+                        .pad(&self.read_string(node, argument, specifier.precision.unwrap_or(usize::MAX))?, out);
                 }
                 argument[argument.len() - specifier.components..].iter().enumerate().try_for_each(
                     |(index, &component)| {

@@ -22,21 +22,18 @@ pub struct Shape {
     pub base: u64,
     pub strides: [i32; 3],
     pub form: Form,
-    /// Whether the register's lanes hold the value too.
-    is_expanded: bool,
 }
 
 impl Shape {
-    const LANES: Self = Self { base: 0, strides: [0; 3], form: Form::Lanes, is_expanded: true };
-
     #[inline(always)]
     pub fn uniform(base: u64) -> Self {
-        Self { base, strides: [0; 3], form: Form::Uniform, is_expanded: false }
+        Self { base, strides: [0; 3], form: Form::Uniform }
     }
 
     #[inline(always)]
     pub fn affine(base: u64, strides: [i32; 3]) -> Self {
-        Self { base, strides, form: if strides == [0; 3] { Form::Uniform } else { Form::Affine }, is_expanded: false }
+        let is_uniform = strides[0] | strides[1] | strides[2] == 0;
+        Self { base, strides, form: if is_uniform { Form::Uniform } else { Form::Affine } }
     }
 
     /// `self * factor + other`, for ids, whose strides are small.
@@ -65,27 +62,41 @@ pub enum Spare {
 
 const SPARES: usize = 4;
 
-pub struct Registers {
-    shapes: Vec<Shape>,
-    widths: Vec<Width>,
+/// One cache line. A uniform value is written with two stores, so `strides` counts only for an affine one.
+#[derive(Clone)]
+#[repr(align(64))]
+struct Register {
+    base: u64,
+    form: Form,
+    /// Whether `lanes` holds the value.
+    is_expanded: bool,
+    width: Width,
+    strides: [i32; 3],
     /// Empty until first needed.
-    lanes: Vec<Box<[Block]>>,
+    lanes: Box<[Block]>,
+}
+
+pub struct Registers {
+    all: Vec<Register>,
     most_lanes: usize,
 }
 
 impl Registers {
     pub fn new(widths: &[Width], most_lanes: usize) -> Self {
-        let widths = [widths, &[Width::Narrow, Width::Wide].repeat(SPARES)].concat();
-        Self {
-            shapes: vec![Shape::uniform(0); widths.len()],
-            lanes: vec![Box::default(); widths.len()],
-            widths,
-            most_lanes,
-        }
+        let widths = widths.iter().copied().chain([Width::Narrow, Width::Wide].repeat(SPARES));
+        let zero = |width| Register {
+            base: 0,
+            form: Form::Uniform,
+            is_expanded: false,
+            width,
+            strides: [0; 3],
+            lanes: Box::default(),
+        };
+        Self { all: widths.map(zero).collect(), most_lanes }
     }
 
     pub fn len(&self) -> usize {
-        self.shapes.len()
+        self.all.len()
     }
 
     pub fn spare(&self, spare: Spare, width: Width) -> Reg {
@@ -93,18 +104,39 @@ impl Registers {
     }
 
     #[inline(always)]
-    pub fn shape(&self, register: Reg) -> &Shape {
-        &self.shapes[register.index()]
+    fn at(&self, register: Reg) -> &Register {
+        &self.all[register.index()]
+    }
+
+    #[inline(always)]
+    pub fn form(&self, register: Reg) -> Form {
+        self.at(register).form
+    }
+
+    /// The value of a uniform register.
+    #[inline(always)]
+    pub fn base(&self, register: Reg) -> u64 {
+        self.at(register).base
+    }
+
+    #[inline(always)]
+    pub fn shape(&self, register: Reg) -> Shape {
+        let &Register { base, form, strides: [x, y, z], .. } = self.at(register);
+        Shape { base, form, strides: if form == Form::Affine { [x, y, z] } else { [0; 3] } }
     }
 
     #[inline(always)]
     pub fn width(&self, register: Reg) -> Width {
-        self.widths[register.index()]
+        self.at(register).width
     }
 
     #[inline(always)]
     pub fn set(&mut self, register: Reg, shape: Shape) {
-        self.shapes[register.index()] = shape;
+        let register = &mut self.all[register.index()];
+        (register.base, register.form, register.is_expanded) = (shape.base, shape.form, false);
+        if shape.form == Form::Affine {
+            (0..3).for_each(|axis| register.strides[axis] = shape.strides[axis]);
+        }
     }
 
     /// Keeps an expansion that is still right.
@@ -117,41 +149,37 @@ impl Registers {
 
     /// For when the geometry changes.
     pub fn forget_expansions(&mut self) {
-        self.shapes.iter_mut().filter(|shape| shape.form != Form::Lanes).for_each(|shape| shape.is_expanded = false);
+        self.all.iter_mut().for_each(|register| register.is_expanded = register.form == Form::Lanes);
     }
 
     #[inline(always)]
     pub fn value(&self, register: Reg, lane: usize, geometry: &Geometry) -> u64 {
-        let shape = self.shape(register);
-        match (shape.form, self.width(register)) {
-            (Form::Uniform, _) => shape.base,
-            (Form::Affine, width) => {
-                shape.base.wrapping_add_signed(geometry.displacement(shape.strides, lane)) & width.ones()
-            }
-            (Form::Lanes, Width::Narrow) => lanes_of::<u32>(self.lanes(register))[lane].into(),
-            (Form::Lanes, Width::Wide) => lanes_of(self.lanes(register))[lane],
+        let Register { base, form, width, strides, ref lanes, .. } = *self.at(register);
+        match (form, width) {
+            (Form::Uniform, _) => base,
+            (Form::Affine, _) => base.wrapping_add_signed(geometry.displacement(strides, lane)) & width.ones(),
+            (Form::Lanes, Width::Narrow) => lanes_of::<u32>(lanes)[lane].into(),
+            (Form::Lanes, Width::Wide) => lanes_of(lanes)[lane],
         }
     }
 
     /// The register must have been expanded.
     #[inline(always)]
     pub fn lanes(&self, register: Reg) -> &[Block] {
-        &self.lanes[register.index()]
+        &self.at(register).lanes
     }
 
     /// An affine register must have been expanded.
     #[inline(always)]
     pub fn input(&self, register: Reg) -> Input<'_> {
-        match self.shape(register) {
-            &Shape { form: Form::Uniform, base, .. } => Input::Same(base),
-            _ => Input::Lanes(self.lanes(register)),
-        }
+        let register = self.at(register);
+        if register.form == Form::Uniform { Input::Same(register.base) } else { Input::Lanes(&register.lanes) }
     }
 
     /// Makes the register fit for [`Self::input`].
     #[inline(always)]
     pub fn prepare(&mut self, register: Reg, geometry: &Geometry) {
-        if self.shape(register).form == Form::Affine {
+        if self.form(register) == Form::Affine {
             self.expand(register, geometry);
         }
     }
@@ -159,22 +187,23 @@ impl Registers {
     /// Makes the register's lanes hold its value.
     #[inline(always)]
     pub fn expand(&mut self, register: Reg, geometry: &Geometry) {
-        let shape = *self.shape(register);
-        if !shape.is_expanded {
-            let mut lanes = self.take(register);
-            match (shape.form, self.width(register)) {
-                (Form::Uniform, Width::Narrow) => lanes_of_mut(&mut lanes).fill(shape.base as u32),
-                (_, width) => expand_affine(&mut lanes, shape.base, shape.strides, &geometry.coordinates, width),
-            }
-            self.lanes[register.index()] = lanes;
-            self.shapes[register.index()].is_expanded = true;
+        if !self.at(register).is_expanded {
+            self.expand_now(register, geometry);
         }
+    }
+
+    #[inline(never)]
+    fn expand_now(&mut self, register: Reg, geometry: &Geometry) {
+        let (Shape { base, strides, .. }, mut lanes) = (self.shape(register), self.take(register));
+        let register = &mut self.all[register.index()];
+        expand_affine(&mut lanes, base, strides, &geometry.coordinates, geometry.is_linear(strides), register.width);
+        (register.lanes, register.is_expanded) = (lanes, true);
     }
 
     /// Takes out the register's lanes, to be written while others are read and then given to [`Self::put`].
     #[inline(always)]
     pub fn take(&mut self, register: Reg) -> Box<[Block]> {
-        let lanes = std::mem::take(&mut self.lanes[register.index()]);
+        let lanes = std::mem::take(&mut self.all[register.index()].lanes);
         if lanes.is_empty() { self.allocate(register) } else { lanes }
     }
 
@@ -185,9 +214,10 @@ impl Registers {
 
     #[inline(always)]
     pub fn put(&mut self, register: Reg, lanes: Box<[Block]>) {
+        let register = &mut self.all[register.index()];
         // `take` left nothing there to free.
-        std::mem::forget(std::mem::replace(&mut self.lanes[register.index()], lanes));
-        self.set(register, Shape::LANES);
+        std::mem::forget(std::mem::replace(&mut register.lanes, lanes));
+        (register.form, register.is_expanded) = (Form::Lanes, true);
     }
 
     /// Sets the active lanes to what `value` gives for each, and leaves garbage in the others.
@@ -218,22 +248,30 @@ impl Registers {
     /// With `takes`, the source is left with garbage.
     #[inline(always)]
     pub fn copy(&mut self, to: Reg, from: Reg, takes: bool) {
-        let shape = *self.shape(from);
-        if shape.form != Form::Lanes {
-            self.set(to, Shape { is_expanded: false, ..shape });
-        } else if takes {
-            self.lanes.swap(to.index(), from.index());
-            self.shapes.swap(to.index(), from.index());
-        } else {
-            let mut lanes = self.take(to);
-            lanes.copy_from_slice(self.lanes(from));
-            self.put(to, lanes);
+        match self.form(from) {
+            Form::Uniform => self.set(to, Shape::uniform(self.base(from))),
+            _ => self.copy_varying(to, from, takes),
         }
+    }
+
+    #[inline(never)]
+    fn copy_varying(&mut self, to: Reg, from: Reg, takes: bool) {
+        if self.form(from) == Form::Affine {
+            return self.set(to, self.shape(from));
+        }
+        let mut lanes = self.take(to);
+        let source = &mut self.all[from.index()].lanes;
+        if takes {
+            std::mem::swap(&mut lanes, source)
+        } else {
+            lanes.copy_from_slice(source)
+        }
+        self.put(to, lanes);
     }
 
     /// Copies the lanes in `mask` and keeps the others.
     pub fn merge(&mut self, to: Reg, from: Reg, mask: &Mask, geometry: &Geometry) {
-        if !self.shape(to).is_same_as(*self.shape(from)) {
+        if !self.shape(to).is_same_as(self.shape(from)) {
             self.prepare(from, geometry);
             self.expand(to, geometry);
             let mut lanes = self.take(to);

@@ -25,11 +25,11 @@ impl Machine<'_> {
     /// Offsets in the form that gathering and scattering need: `None` stands for the expanded address register.
     #[inline(always)]
     fn regular_offsets(&mut self, target: &Target, shift: u64) -> Option<Offsets<'static>> {
-        let regular = target.affine.filter(|&(_, strides)| self.geometry.is_linear_in_chunks(strides));
-        if regular.is_none() {
-            self.registers.expand(target.address, &self.geometry);
+        if target.is_affine && self.geometry.is_linear_in_chunks(target.strides) {
+            return Some(Offsets::Affine { base: target.base + shift as i64, strides: target.strides });
         }
-        regular.map(|(base, strides)| Offsets::Affine { base: base + shift as i64, strides })
+        self.registers.expand(target.address, &self.geometry);
+        None
     }
 
     /// Reads the bytes that lie `shift` into the access. The register must have no unset bits yet.

@@ -5,7 +5,7 @@ use super::locate::Target;
 use super::registers::Spare;
 use crate::batch::Batch;
 use crate::findings::Key;
-use crate::plan::{Reg, Transfer};
+use crate::plan::{Motion, Reg};
 use crate::races::{Filter, Mark, Recorded, Surroundings, Witness};
 use kernlens_evidence::{Access, Fault, Race, RaceCause};
 use kernlens_lanes::Mask;
@@ -41,31 +41,30 @@ impl<'a> Machine<'a> {
     /// For a store that has just been made: its mark, and whether its lanes collide but agree. Both spare a replay
     /// for the equal writes that correct kernels make.
     #[inline]
-    pub(super) fn classify_store(&mut self, target: &Target, transfer: Transfer, values: &[Reg]) -> (Mark, bool) {
+    pub(super) fn classify_store(&mut self, target: &Target, motion: &Motion) -> (Mark, bool) {
         let Some(watch) = target.object.watch.filter(|_| !self.stage.checks.uniform_writes) else {
             return (Mark::Write, false);
         };
         let watched = &self.stage.watched[watch];
-        if let (&[value], false) = (values, watched.is_local || watched.has_atomics)
+        if let (&[(_, value)], false) = (&motion.parts[..], watched.is_local || watched.has_atomics)
             && target.is_aligned
-            && transfer.align >= transfer.size
-            && self.uniform(value).is_some_and(|value| self.pass.marks[watch].is_flag(transfer.size, value))
+            && motion.request.align >= motion.size
+            && self.uniform(value).is_some_and(|value| self.pass.marks[watch].is_flag(motion.size, value))
         {
             return (Mark::Commuting, false);
         }
-        let collides =
-            target.affine.is_some_and(|(_, strides)| Filter::may_collide(target.access.size, strides, &self.active));
-        (Mark::Write, collides && self.reads_back(target, transfer, values))
+        let collides = target.is_affine && Filter::may_collide(target.access.size, target.strides, &self.active);
+        (Mark::Write, collides && self.reads_back(target, motion))
     }
 
     /// Whether each lane's value is the one that memory was left with.
-    fn reads_back(&mut self, target: &Target, transfer: Transfer, values: &[Reg]) -> bool {
-        transfer.offsets().zip(values).all(|(offset, &value)| {
+    fn reads_back(&mut self, target: &Target, motion: &Motion) -> bool {
+        motion.parts.iter().all(|&(shift, value)| {
             if target.single().is_some() && self.uniform(value).is_some() {
                 return true;
             }
             let stored = self.registers.spare(Spare::Loaded, self.registers.width(value));
-            self.gather(target, offset - transfer.extent().start, transfer.size, stored);
+            self.gather(target, shift, motion.size, stored);
             self.active.mask.iter().all(|lane| self.value(stored, lane) == self.value(value, lane))
         })
     }
@@ -98,7 +97,8 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn track_one(&mut self, target: &Target, bytes: (u64, u32, u64), new: Witness) {
-        let (Some(watch), Some(mut tracker)) = (target.object.watch, self.tracker.take()) else { return };
+        let Some(watch) = target.object.watch else { return };
+        let Some(mut tracker) = self.tracker.take() else { return };
         tracker.access(watch, bytes, new, |offset, old| self.report_race(target, offset, &new, old));
         self.tracker = Some(tracker);
     }

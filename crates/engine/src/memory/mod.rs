@@ -14,6 +14,7 @@ pub use buffer::{Buffer, Contents};
 pub use local::Local;
 pub use pointers::{Holder, Provenance, StoredPointers};
 pub use private::Private;
+pub use region::Region;
 pub use snapshot::Snapshot;
 pub use sparse::Sparse;
 

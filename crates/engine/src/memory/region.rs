@@ -7,7 +7,7 @@
 
 use crate::batch::{Active, Geometry, Offsets};
 use bytemuck::Pod;
-use kernlens_lanes::{Block, CHUNK, dispatch, lanes_of, lanes_of_mut};
+use kernlens_lanes::{Block, CHUNK, Mask, dispatch, lanes_of, lanes_of_mut, next_chunk};
 use memmap2::{Advice, MmapMut};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
@@ -157,6 +157,39 @@ impl Region {
         }
     }
 
+    /// Where the active chunks start, if their lanes lie one after another in the region.
+    #[inline(always)]
+    fn unbroken<M>(&self, offsets: Offsets, active: &Active, geometry: &Geometry) -> Option<*mut [M; CHUNK]> {
+        let Offsets::Affine { strides, .. } = offsets else { return None };
+        let (start, bytes) =
+            (offsets.at(active.chunks().start * CHUNK, geometry), active.chunks().len() * size_of::<[M; CHUNK]>());
+        (strides[0] as usize == size_of::<M>() && geometry.is_linear(strides) && self.holds(start, bytes))
+            .then(|| self.pointer(start, bytes))
+    }
+
+    /// Replaces each active lane's value in turn, with no regard for other threads, and gives it the old one.
+    #[inline(always)]
+    pub fn update_each(
+        &self,
+        size: u32,
+        offsets: Offsets,
+        mask: &Mask,
+        geometry: &Geometry,
+        old: &mut [Block],
+        mut change: impl FnMut(usize, u64) -> u64,
+    ) {
+        for_size!(size, M, L => {
+            let chunks = lanes_of_mut::<L>(old).as_chunks_mut::<CHUNK>().0.iter_mut().zip(mask.chunks());
+            for (chunk, (old, &lanes)) in chunks.enumerate() {
+                for lane in set_bits(lanes) {
+                    let offset = offsets.at(chunk * CHUNK + lane, geometry);
+                    old[lane] = self.get::<M>(offset).into();
+                    self.put(offset, change(chunk * CHUNK + lane, old[lane].into()) as M);
+                }
+            }
+        });
+    }
+
     /// Affine offsets must be linear in chunks. Inactive lanes may get other bytes of the region.
     pub fn gather(&self, size: u32, offsets: Offsets, active: &Active, geometry: &Geometry, out: &mut [Block]) {
         for_size!(size, M, L => dispatch(#[inline(always)] || self.gather_as::<M, L>(offsets, active, geometry, lanes_of_mut(out))));
@@ -176,28 +209,49 @@ impl Region {
         let clamped =
             |offset: u64| L::from(unsafe { self.start.add(offset.min(last) as usize).cast::<M>().read_unaligned() });
         let (out, masks) = (out.as_chunks_mut::<CHUNK>().0, active.mask.chunks());
-        for chunk in active.chunks().filter(|&chunk| masks[chunk] != 0) {
+        if let Some(start) = self.unbroken::<M>(offsets, active, geometry) {
+            for (index, out) in out[active.chunks()].iter_mut().enumerate() {
+                next_chunk();
+                // SAFETY: `unbroken` checked the bounds of all these chunks.
+                let values = unsafe { start.add(index).read_unaligned() };
+                for lane in 0..CHUNK {
+                    out[lane] = values[lane].into();
+                }
+            }
+            return;
+        }
+        for chunk in active.chunks() {
+            next_chunk();
+            if masks[chunk] == 0 {
+                continue;
+            }
             let out = &mut out[chunk];
             match offsets {
                 Offsets::Affine { strides: [stride, ..], .. } => {
                     let start = offsets.at(chunk * CHUNK, geometry);
                     if stride as usize == size && self.holds(start, size * CHUNK) {
                         let values = self.get::<[M; CHUNK]>(start);
-                        (0..CHUNK).for_each(|lane| out[lane] = values[lane].into());
+                        for lane in 0..CHUNK {
+                            out[lane] = values[lane].into();
+                        }
                     } else if stride == 0 {
                         *out = [clamped(start); CHUNK];
                     } else {
-                        (0..CHUNK).for_each(|lane| {
-                            out[lane] = clamped(start.wrapping_add_signed(lane as i64 * i64::from(stride)))
-                        });
+                        for (lane, out) in out.iter_mut().enumerate() {
+                            *out = clamped(start.wrapping_add_signed(lane as i64 * i64::from(stride)));
+                        }
                     }
                 }
                 Offsets::Listed { addresses, bias } => {
                     let addresses = &addresses.as_chunks::<CHUNK>().0[chunk];
                     if masks[chunk].count_ones() > CHUNK as u32 / 2 {
-                        (0..CHUNK).for_each(|lane| out[lane] = clamped(addresses[lane].wrapping_sub(bias)));
+                        for lane in 0..CHUNK {
+                            out[lane] = clamped(addresses[lane].wrapping_sub(bias));
+                        }
                     } else {
-                        set_bits(masks[chunk]).for_each(|lane| out[lane] = clamped(addresses[lane].wrapping_sub(bias)));
+                        for lane in set_bits(masks[chunk]) {
+                            out[lane] = clamped(addresses[lane].wrapping_sub(bias));
+                        }
                     }
                 }
             }
@@ -219,24 +273,43 @@ impl Region {
         narrow: impl Fn(L) -> M,
     ) {
         let (values, masks) = (values.as_chunks::<CHUNK>().0, active.mask.chunks());
+        if let Some(start) =
+            self.unbroken::<M>(offsets, active, geometry).filter(|_| active.count == active.chunks().len() * CHUNK)
+        {
+            for (index, values) in values[active.chunks()].iter().enumerate() {
+                next_chunk();
+                let mut narrowed = [M::zeroed(); CHUNK];
+                for lane in 0..CHUNK {
+                    narrowed[lane] = narrow(values[lane]);
+                }
+                // SAFETY: `unbroken` checked the bounds of all these chunks.
+                unsafe { start.add(index).write_unaligned(narrowed) };
+            }
+            return;
+        }
         for chunk in active.chunks() {
+            next_chunk();
             let (values, lanes) = (&values[chunk], set_bits(masks[chunk]));
             match offsets {
                 Offsets::Affine { strides: [stride, ..], .. } => {
                     let start = offsets.at(chunk * CHUNK, geometry);
                     if stride as usize == size_of::<M>() && masks[chunk] == u16::MAX {
                         let mut narrowed = [M::zeroed(); CHUNK];
-                        (0..CHUNK).for_each(|lane| narrowed[lane] = narrow(values[lane]));
+                        for lane in 0..CHUNK {
+                            narrowed[lane] = narrow(values[lane]);
+                        }
                         self.put(start, narrowed);
                     } else {
-                        lanes.for_each(|lane| {
-                            self.put(start.wrapping_add_signed(lane as i64 * i64::from(stride)), narrow(values[lane]))
-                        });
+                        for lane in lanes {
+                            self.put(start.wrapping_add_signed(lane as i64 * i64::from(stride)), narrow(values[lane]));
+                        }
                     }
                 }
                 Offsets::Listed { addresses, bias } => {
                     let addresses = &addresses.as_chunks::<CHUNK>().0[chunk];
-                    lanes.for_each(|lane| self.put(addresses[lane].wrapping_sub(bias), narrow(values[lane])));
+                    for lane in lanes {
+                        self.put(addresses[lane].wrapping_sub(bias), narrow(values[lane]));
+                    }
                 }
             }
         }

@@ -5,80 +5,13 @@
 //! block that they wait at, and values of a loop that they have left. Both get registers of their own, written only by
 //! the moves of an [`Edge`], which merge lane by lane when some are waiting.
 
-use super::Site;
 use super::graph::{Action, Graph, Node, Preset, Reg, Value};
+use super::step::{Compute, Edge, Motion, Move, Step};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use kernlens_lanes::{Operation, Primitive, Width};
+use kernlens_lanes::Width;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ops::RangeInclusive;
-
-#[derive(Clone, Copy)]
-pub struct Move {
-    pub to: Reg,
-    pub from: Reg,
-    /// Whether `from` is dead afterwards, so that its storage can be taken instead of copied.
-    pub takes: bool,
-}
-
-pub struct Edge {
-    pub target: usize,
-    /// To be made in this order.
-    pub moves: Box<[Move]>,
-    /// The moves must merge if any lanes wait at these steps.
-    pub merges_with: RangeInclusive<usize>,
-}
-
-pub struct Compute {
-    pub primitive: Primitive,
-    pub operation: Operation,
-    /// Never one of the inputs.
-    pub output: Reg,
-    pub inputs: [Reg; 3],
-    pub site: Site,
-}
-
-pub enum Step {
-    Compute(Compute),
-    Act(Node),
-    Jump(Edge),
-    /// Jumps back to a loop's header.
-    Repeat(Edge, Site),
-    Branch {
-        condition: Reg,
-        edges: Box<[Edge; 2]>,
-        site: Site,
-    },
-    /// `cases` is sorted, and gives an index into `edges` for each value. The last edge is the default.
-    Switch {
-        selector: Reg,
-        cases: Box<[(u64, usize)]>,
-        edges: Box<[Edge]>,
-        site: Site,
-    },
-    Call {
-        entry: usize,
-        arguments: Box<[Move]>,
-        results: Box<[Move]>,
-        site: Site,
-    },
-    Return,
-}
-
-impl Step {
-    pub fn site(&self) -> Option<Site> {
-        match *self {
-            Self::Compute(Compute { site, .. })
-            | Self::Act(Node { site, .. })
-            | Self::Repeat(_, site)
-            | Self::Branch { site, .. }
-            | Self::Switch { site, .. }
-            | Self::Call { site, .. } => Some(site),
-            Self::Jump(_) | Self::Return => None,
-        }
-    }
-}
 
 pub struct Code {
     pub steps: Vec<Step>,
@@ -307,15 +240,10 @@ impl Allocator<'_> {
         let site = node.site;
         match node.action {
             Action::Compute(operation) => {
-                let inputs = [node.inputs[0], node.inputs[1], node.inputs[2]];
-                Step::Compute(Compute {
-                    primitive: operation.primitive(),
-                    operation,
-                    output: node.outputs[0],
-                    inputs,
-                    site,
-                })
+                Step::Compute(Compute::new(operation, node.outputs[0], [0, 1, 2].map(|index| node.inputs[index]), site))
             }
+            Action::Load(transfer) => Step::Load(Motion::new(&node, transfer, false)),
+            Action::Store(transfer) => Step::Store(Motion::new(&node, transfer, true)),
             Action::Call(callee) => {
                 let blocks = &self.graph.functions[callee];
                 let params = |block: usize| self.graph.blocks[block].params.iter().map(|&param| self.registers[param]);
@@ -328,7 +256,8 @@ impl Allocator<'_> {
                     site,
                 }
             }
-            _ => Step::Act(node),
+            _ if node.action.may_pause() => Step::Together(node.into()),
+            _ => Step::Act(node.into()),
         }
     }
 

@@ -10,15 +10,16 @@ mod graph;
 mod lower;
 mod polls;
 mod reach;
+mod step;
 mod tidy;
 
 use crate::Error;
-pub use allocate::{Compute, Edge, Move, Step};
 use cranelift_entity::PrimaryMap;
-pub use graph::{Action, Node, Preset, Reg, Transfer};
+pub use graph::{Action, Node, Preset, Reg};
 use kernlens_ir::{Frame, FrameData, GlobalId, Kernel, Module, Position, Variable, passes};
 use kernlens_lanes::Width;
 pub use reach::Usage;
+pub use step::{Compute, Edge, Motion, Move, Request, Step};
 
 /// An index into [`Plan::sites`].
 pub type Site = u32;

@@ -136,12 +136,21 @@ impl Footprint {
 }
 
 /// Holds if each axis steps over all that the finer ones reach.
+#[inline]
 pub fn is_injective(size: u64, strides: [i32; 3], span: [i32; 3], (step, repeats): (i64, u64)) -> bool {
     let axis = |index: usize| (u64::from(strides[index].unsigned_abs()), span[index] as u64);
-    let mut axes = [axis(0), axis(1), axis(2), (step.unsigned_abs(), repeats - 1)];
-    axes.sort_unstable();
-    let mut moving = axes.into_iter().filter(|&(_, steps)| steps > 0);
-    moving.try_fold(size, |reach, (stride, steps)| (stride >= reach).then(|| reach + stride * steps)).is_some()
+    let axes = [axis(0), axis(1), axis(2), (step.unsigned_abs(), repeats - 1)];
+    let mut holds = true;
+    for (index, &(stride, steps)) in axes.iter().enumerate() {
+        if steps > 0 {
+            let mut reach = size;
+            for (other, &(other_stride, other_steps)) in axes.iter().enumerate() {
+                reach += if other != index && other_stride <= stride { other_stride * other_steps } else { 0 };
+            }
+            holds &= stride >= reach;
+        }
+    }
+    holds
 }
 
 fn gcd(a: u64, b: u64) -> u64 {

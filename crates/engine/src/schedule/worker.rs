@@ -113,7 +113,10 @@ impl<'a, 'h> Worker<'a, 'h> {
     fn retry_waiters(&mut self) -> Result<(), Halt> {
         let mut waiters = std::mem::take(&mut self.waiters).into_iter();
         let result = waiters.try_for_each(|waiter| match waiter.stuck_at == Some(self.changes) {
-            true => Ok(self.waiters.push(waiter)),
+            true => {
+                self.waiters.push(waiter);
+                Ok(())
+            }
             false => self.drive(waiter.machine),
         });
         self.waiters.extend(waiters);

@@ -145,9 +145,11 @@ pub fn bitcast(e: &mut Emitter, parts: &[Reg], from: Scalar, to: Scalar) -> Part
     let (from_bits, to_bits) = (from.bits() as usize, to.bits() as usize);
     let component = |index: usize| {
         let (start, mut result) = (index * to_bits, None);
-        for source in start / from_bits..=(start + to_bits - 1) / from_bits {
+        for (source, &part) in
+            parts.iter().enumerate().take((start + to_bits).div_ceil(from_bits)).skip(start / from_bits)
+        {
             let source_start = source * from_bits;
-            let lowered = e.int_by(IntOp::UnsignedShiftRight, parts[source], start.saturating_sub(source_start) as u64);
+            let lowered = e.int_by(IntOp::UnsignedShiftRight, part, start.saturating_sub(source_start) as u64);
             let resized = e.resize(lowered, width_of(to), false);
             let placed = e.int_by(IntOp::ShiftLeft, resized, source_start.saturating_sub(start) as u64);
             result = Some(result.map_or(placed, |rest| e.int(IntOp::Or, rest, placed)));

@@ -1,0 +1,9 @@
+//! Tests of the executable, as a user runs it.
+
+mod bad_input;
+mod building;
+mod harness;
+mod kernels;
+mod reports;
+mod scheduling;
+mod sim_format;

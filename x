@@ -1,0 +1,123 @@
+#!/usr/bin/env bash
+# The project's chores. Each installs what it needs.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+usage() {
+  cat <<'END'
+usage: ./x COMMAND
+  demo     build kernlens, and show it finding a bug and passing the fix
+  build    build target/release/kernlens
+  test     check formatting and lints, and run the tests
+  bench    measure speed and memory beside Oclgrind and PoCL; see docs/performance.md
+END
+}
+
+KERNLENS=target/release/kernlens
+SHARED=../shared
+PYTHON_TOOLS=target/python-tools
+
+has() { command -v "$1" >/dev/null; }
+say() { printf '\n== %s\n' "$*" >&2; }
+
+# Fails, so that the caller can try another way, if this is not Debian or we may not install.
+apt_install() {
+  local as_root=()
+  has apt-get || return 1
+  if [ "$(id -u)" != 0 ]; then
+    has sudo || return 1
+    as_root=(sudo)
+  fi
+  say "installing $*"
+  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+need_packages() {
+  local package missing=()
+  for package; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"
+}
+
+conda_install_llvm() {
+  local tool
+  for tool in micromamba mamba conda; do
+    if has "$tool"; then
+      say "installing LLVM 22 from conda-forge"
+      "$tool" create -y -q -p "$HOME/.local/share/kernlens/llvm" -c conda-forge clang=22 libllvm22 >/dev/null
+      return
+    fi
+  done
+  return 1
+}
+
+build() {
+  has cargo || PATH="$PATH:$HOME/.cargo/bin"
+  if ! has cargo; then
+    echo "kernlens needs Rust 1.95 or later; install it with rustup and try again." >&2
+    exit 2
+  fi
+  has cc || apt_install gcc libc6-dev
+  say "building kernlens"
+  cargo build --release --locked
+  if ! "$KERNLENS" doctor >/dev/null; then
+    apt_install clang-22 libllvm22 || conda_install_llvm || true
+    "$KERNLENS" doctor
+  fi
+}
+
+demo() {
+  build
+  say "a kernel that lacks a barrier"
+  local status=0
+  "$KERNLENS" sim examples/blur/blur.sim >/dev/null || status=$?
+  [ "$status" = 1 ] || { echo "expected exit status 1, got $status" >&2; exit 1; }
+  say "the same kernel with the barrier"
+  "$KERNLENS" sim examples/blur/blur.sim --build-options -DFIXED
+}
+
+lint_python() {
+  if [ ! -x "$PYTHON_TOOLS/bin/mypy" ]; then
+    python3 -m venv "$PYTHON_TOOLS" || { apt_install python3-venv && python3 -m venv "$PYTHON_TOOLS"; }
+    "$PYTHON_TOOLS/bin/pip" install -q --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*'
+  fi
+  "$PYTHON_TOOLS/bin/ruff" check -q .
+  "$PYTHON_TOOLS/bin/ruff" format -q --check .
+  "$PYTHON_TOOLS/bin/mypy" --no-error-summary
+}
+
+run_tests() {
+  build
+  say "formatting and lints"
+  cargo fmt --all --check
+  cargo clippy --workspace --all-targets --locked -- -D warnings
+  lint_python
+  say "tests"
+  cargo test --workspace --locked
+  if [ -d "$SHARED/cases" ]; then
+    say "the shared cases"
+    python3 -B "$SHARED/tools/score_cases.py" "$KERNLENS" || true
+  fi
+}
+
+bench() {
+  build
+  need_packages oclgrind pocl-opencl-icd python3-pyopencl
+  if [ -d "$SHARED/bench" ]; then
+    say "speed"
+    python3 -B "$SHARED/tools/compare_speed.py" "$KERNLENS"
+  fi
+  say "memory"
+  python3 -B bench/memory.py "$KERNLENS"
+}
+
+case "${1:-}" in
+  demo) demo ;;
+  build) build ;;
+  test) run_tests ;;
+  bench) bench ;;
+  -h | --help | help) usage ;;
+  *) usage >&2; exit 2 ;;
+esac
