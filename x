@@ -29,7 +29,7 @@ apt_install() {
     as_root=(sudo)
   fi
   say "installing $*"
-  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
@@ -63,7 +63,7 @@ build() {
   say "building kernlens"
   cargo build --release --locked
   if ! "$KERNLENS" doctor >/dev/null; then
-    apt_install clang-22 libllvm22 || conda_install_llvm || true
+    apt_install clang-22 libllvm22 || conda_install_llvm
     "$KERNLENS" doctor
   fi
 }
@@ -98,7 +98,7 @@ run_tests() {
   cargo test --workspace --locked
   if [ -d "$SHARED/cases" ]; then
     say "the shared cases"
-    python3 -B "$SHARED/tools/score_cases.py" "$KERNLENS" || true
+    python3 -B "$SHARED/tools/score_cases.py" "$KERNLENS"
   fi
 }
 

@@ -1,7 +1,7 @@
 //! Collects evidence, and merges it so that the result does not depend on which thread ran which batch.
 
 use crate::plan::Site;
-use kernlens_evidence::{Evidence, Fault, Kind, Place};
+use kernlens_evidence::{Evidence, Kind};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
@@ -15,6 +15,14 @@ pub struct Key {
     pub spot: Spot,
     /// The other access of a race, or the origin of an unset value.
     pub other: Option<Spot>,
+    /// Tells apart the rules of one kind.
+    pub rule: u8,
+}
+
+impl Key {
+    pub fn at(kind: Kind, spot: Spot) -> Self {
+        Self { kind, spot, other: None, rule: 0 }
+    }
 }
 
 /// Each finding has the batch that it first happened in, and its number among those of this collection.
@@ -37,6 +45,10 @@ impl Findings {
         self.0.insert(key, ((batch, self.0.len()), evidence));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn absorb(&mut self, other: Self) {
         for (key, found) in other.0 {
             merge(self.0.entry(key), found);
@@ -53,16 +65,11 @@ impl Findings {
         let mut found: Vec<_> = self.0.into_iter().collect();
         found.sort_by_key(|(key, (order, _))| (*order, key.spot.0));
         for (key, found) in found {
-            let other: Place = match &found.1.fault {
-                Fault::Race(race) => race.other_place.clone(),
-                Fault::Uninitialized { origin: Some(origin), .. } => origin.read.clone(),
-                _ => Vec::new(),
-            };
-            let mut places = [found.1.place.clone(), other];
+            let mut places = [found.1.place.clone(), found.1.fault.other_place().cloned().unwrap_or_default()];
             places.sort();
             // Without debug information, only the site tells places apart.
             let site = found.1.place.is_empty().then_some(key.spot.0);
-            merge(by_places.entry((key.kind, places, site)), found);
+            merge(by_places.entry((key.kind, key.rule, places, site)), found);
         }
         let mut found: Vec<_> = by_places.into_values().collect();
         found.sort_by(|a, b| (a.0, &a.1.place).cmp(&(b.0, &b.1.place)));

@@ -1,8 +1,9 @@
 //! What a launch is given, and what it gives back.
 
-use crate::{Buffer, Error};
+use crate::image::Image;
+use crate::{Buffer, Error, Pipe};
 use kernlens_evidence::{Checks, Crowd, Evidence};
-use kernlens_ir::Kernel;
+use kernlens_ir::{Kernel, Space, Variable};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
@@ -18,6 +19,16 @@ pub struct NdRange {
 impl NdRange {
     pub fn groups(&self) -> [u64; 3] {
         [0, 1, 2].map(|axis| self.global[axis].div_ceil(self.local[axis]))
+    }
+
+    /// Picks a work-group size that divides the global size, for a launch that leaves the choice to the device.
+    pub fn choose_local(&mut self, limits: &Limits) {
+        let mut room = limits.group_size.min(256);
+        for axis in 0..3 {
+            self.local[axis] =
+                (1..=room).rev().find(|&size| self.global[axis].max(1).is_multiple_of(size)).unwrap_or(1);
+            room /= self.local[axis];
+        }
     }
 
     /// Whether the kernel may be launched over this range.
@@ -68,12 +79,32 @@ pub enum Argument {
     /// This many bytes of local memory.
     Local(u64),
     Null,
+    Image(Image),
+    Pipe(Pipe),
+}
+
+/// Memory that is no argument, but that the kernel may reach through a pointer that it loads.
+#[derive(Clone)]
+pub struct Reachable {
+    pub view: BufferView,
+    pub address: u64,
+    pub space: Space,
+    pub variable: Variable,
+    /// Whether the variable is a pointer to the memory, rather than the memory itself.
+    pub is_buffer: bool,
 }
 
 pub struct Launch<'a> {
     pub kernel: &'a Kernel,
     pub range: NdRange,
     pub arguments: &'a [Argument],
+    pub reachable: &'a [Reachable],
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(kernel: &'a Kernel, range: NdRange, arguments: &'a [Argument]) -> Self {
+        Self { kernel, range, arguments, reachable: &[] }
+    }
 }
 
 /// The simulated device's limits, in bytes unless they count work-items.
@@ -82,6 +113,8 @@ pub struct Limits {
     pub group_size: u64,
     pub local_memory: u64,
     pub global_memory: u64,
+    /// A power of two, up to 64.
+    pub sub_group_size: u32,
 }
 
 impl Limits {
@@ -92,13 +125,15 @@ impl Limits {
     /// For one work-item, and for a whole work-group.
     pub const MAX_PRIVATE_MEMORY: (u64, u64) = (64 << 20, 1 << 30);
     pub const MAX_PRINTED: u64 = 256 << 20;
+    /// Commands and events that one launch and its descendants may enqueue.
+    pub const MAX_DEVICE_EVENTS: u64 = 1 << 20;
     /// How many work-items may wait for groups that have not started. A GPU holds far fewer.
     pub const MAX_WAITING_ITEMS: u64 = 1 << 20;
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { group_size: 1024, local_memory: 256 << 10, global_memory: 16 << 30 }
+        Self { group_size: 1024, local_memory: 256 << 10, global_memory: 16 << 30, sub_group_size: 32 }
     }
 }
 
@@ -112,6 +147,15 @@ pub struct Settings {
 impl Settings {
     pub fn new(checks: Checks, limits: Limits, threads: usize) -> Self {
         Self { checks, limits, threads }
+    }
+}
+
+impl Outcome {
+    /// Adds the outcome of a later launch.
+    pub(crate) fn append(&mut self, later: Self) {
+        self.evidence.extend(later.evidence);
+        self.printed.extend(later.printed);
+        self.stop = later.stop.or(self.stop.take());
     }
 }
 
@@ -136,6 +180,7 @@ impl Control {
     }
 }
 
+#[derive(Default)]
 pub struct Outcome {
     /// In the order in which each first happened.
     pub evidence: Vec<Evidence>,
@@ -153,6 +198,12 @@ pub struct Stop {
     pub groups: u64,
     /// Whether some accesses looked like a race, but there was no time to confirm it.
     pub unconfirmed_races: bool,
+}
+
+impl Stop {
+    pub(crate) fn new(cause: StopCause) -> Self {
+        Self { cause, positions: Vec::new(), groups_finished: 0, groups: 0, unconfirmed_races: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,10 +6,13 @@
 
 mod batch;
 mod c_format;
+mod family;
 mod findings;
+pub mod image;
 mod launch;
 mod machine;
 mod memory;
+mod pipe;
 mod plan;
 mod program;
 mod races;
@@ -18,8 +21,11 @@ mod stage;
 
 pub use c_format::{CNumber, c_format};
 pub use kernlens_lanes::{ISA_VARIABLE, Isa};
-pub use launch::{Argument, BufferView, Control, Launch, Limits, NdRange, Outcome, Settings, Stop, StopCause};
+pub use launch::{
+    Argument, BufferView, Control, Launch, Limits, NdRange, Outcome, Reachable, Settings, Stop, StopCause,
+};
 pub use memory::{Buffer, Contents};
+pub use pipe::Pipe;
 pub use program::Program;
 
 #[derive(Clone, Debug, thiserror::Error)]

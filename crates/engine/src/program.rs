@@ -1,16 +1,19 @@
 //! A module that is ready to run, with the state that outlives a launch.
 
-use crate::plan::Plan;
-use crate::stage::Stage;
-use crate::{Buffer, Contents, Control, Error, Launch, Outcome, Settings, schedule};
+use crate::plan::{Plan, Variant};
+use crate::{Buffer, Contents, Control, Error, Launch, NdRange, Outcome, Settings, family};
 use kernlens_evidence::Location;
-use kernlens_ir::{FileId, GlobalId, Kernel, Module, Position, PrimaryMap, Space};
-use std::sync::{Arc, OnceLock};
+use kernlens_ir::{FileId, FunctionId, GlobalId, Kernel, Module, Position, PrimaryMap, Space};
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+type Plans = FxHashMap<(FunctionId, Variant), Result<Arc<Plan>, Error>>;
 
 pub struct Program {
     pub module: Module,
-    /// One for each kernel, made at its first use.
-    plans: Vec<OnceLock<Result<Plan, Error>>>,
+    plans: Mutex<Plans>,
+    /// Those that are still to run.
+    constructors: Mutex<Vec<FunctionId>>,
     /// The address of each variable at program scope, and its memory once a kernel has needed it.
     variables: PrimaryMap<GlobalId, (u64, OnceLock<Arc<Buffer>>)>,
     /// The distance between the addresses of buffers, and the first address that no variable has.
@@ -31,7 +34,8 @@ impl Program {
             (address, OnceLock::new())
         };
         Self {
-            plans: module.kernels.iter().map(|_| OnceLock::new()).collect(),
+            plans: Mutex::default(),
+            constructors: Mutex::new(module.constructors.clone()),
             variables: module.globals.values().map(place).collect(),
             line_starts: module.files.values().map(|_| OnceLock::new()).collect(),
             spacing,
@@ -42,22 +46,29 @@ impl Program {
 
     /// Finds out whether one of the module's kernels can run, without launching it.
     pub fn prepare(&self, kernel: &Kernel) -> Result<(), Error> {
-        self.plan(kernel).map(drop)
+        self.plan(kernel, Variant::default()).map(drop)
     }
 
+    /// Also runs the program's constructors if they have not run, and the kernels that this one enqueues.
     pub fn run(&self, launch: &Launch, settings: &Settings, control: &Control) -> Result<Outcome, Error> {
-        let stage = Stage::new(self, self.plan(launch.kernel)?, launch, settings)?;
-        Ok(schedule::run(&stage, control))
+        let mut outcome = Outcome::default();
+        // Held while they run, so that no other launch overtakes them.
+        let mut constructors = self.constructors.lock().expect("no thread panicked");
+        for kernel in constructors.drain(..).filter_map(|function| self.module.kernel_of(function)) {
+            let alone = NdRange { dimensions: 1, global: [1; 3], local: [1; 3], offset: [0; 3] };
+            outcome.append(family::run(self, &Launch::new(kernel, alone, &[]), settings, control)?);
+        }
+        drop(constructors);
+        outcome.append(family::run(self, launch, settings, control)?);
+        Ok(outcome)
     }
 
-    fn plan(&self, kernel: &Kernel) -> Result<&Plan, Error> {
-        let index = self
-            .module
-            .kernels
-            .iter()
-            .position(|known| known.name == kernel.name)
-            .expect("the kernel is this module's");
-        self.plans[index].get_or_init(|| Plan::new(&self.module, kernel)).as_ref().map_err(Error::clone)
+    pub(crate) fn plan(&self, kernel: &Kernel, variant: Variant) -> Result<Arc<Plan>, Error> {
+        let mut plans = self.plans.lock().expect("no thread panicked");
+        plans
+            .entry((kernel.function, variant))
+            .or_insert_with(|| Plan::new(&self.module, kernel, variant).map(Arc::new))
+            .clone()
     }
 
     pub(crate) fn variable(&self, id: GlobalId) -> Result<(u64, Arc<Buffer>), Error> {

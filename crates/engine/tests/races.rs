@@ -138,7 +138,7 @@ fn module(sample: &Sample) -> Module {
         let &Statement::Access { verb, space, scalar, guard, index, value } = statement else {
             let Statement::Barrier { flags } = *statement else { unreachable!() };
             let args = [b.int(flags), b.int(scope::WORK_GROUP)];
-            b.push(Op::Barrier, &args, Type::VOID);
+            b.push(Op::Barrier(Group::WorkGroup), &args, Type::VOID);
             continue;
         };
         let [guard, index, value] = [guard, index, value].map(|formula| formula.build(&mut b, [global, local, round]));
@@ -148,9 +148,11 @@ fn module(sample: &Sample) -> Module {
                 b.offset(b.function.params()[usize::from(space == Space::Local)], index, scalar.bytes().into());
             let (value, device) = (b.cast(value, scalar, false), b.int(scope::DEVICE));
             match verb {
-                Verb::Read => drop(b.load(pointer, Type::of(scalar), space, scalar.bytes())),
+                Verb::Read => _ = b.load(pointer, Type::of(scalar), space, scalar.bytes()),
                 Verb::Write => b.store(pointer, value, space, scalar.bytes()),
-                Verb::Atomic => drop(b.push(Op::Atomic(Atomic::Add), &[pointer, zero, device, value], Type::I32)),
+                Verb::Atomic => {
+                    b.push(Op::Atomic(Atomic::Combine(Combine::Add)), &[pointer, zero, device, value], Type::I32);
+                }
             }
         });
     }
@@ -183,6 +185,7 @@ fn detected(sample: &Sample, checks: Checks) -> BTreeSet<[u32; 2]> {
     let launch = Launch {
         kernel: &program.module.kernels[0],
         range,
+        reachable: &[],
         arguments: &[Argument::Buffer(BufferView::whole(buffer)), Argument::Local(BYTES)],
     };
     let outcome = program.run(&launch, &Settings::new(checks, Limits::default(), 1), &Control::default()).unwrap();

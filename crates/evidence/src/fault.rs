@@ -1,6 +1,6 @@
 //! The faults, each with what a person needs to see why it is one.
 
-use crate::{Crowd, Kind, Place, Space, WorkItem};
+use crate::{Crowd, Exception, Group, Idiom, Kind, Place, Space, WorkItem};
 
 #[derive(Clone, Debug)]
 pub enum Fault {
@@ -48,7 +48,33 @@ pub enum Fault {
     ForeignPrivate {
         access: Access,
     },
+    /// `at` and `size` have one entry for each coordinate.
+    OutsideImage {
+        access: Access,
+        image: String,
+        at: Vec<f64>,
+        size: Vec<u64>,
+    },
+    ImageMisuse {
+        access: Access,
+        image: String,
+        misuse: Misuse,
+    },
     Race(Box<Race>),
+    /// An element was accessed both through a `restrict` pointer and otherwise. The evidence's place is the latter.
+    Alias {
+        access: Access,
+        element: Element,
+        pointer: Element,
+        based_access: Access,
+        based_place: Place,
+    },
+    FloatException {
+        exception: Exception,
+        operation: &'static str,
+        operands: Vec<f64>,
+        result: f64,
+    },
     /// Only `arrived` of the group's `expected` work-items reached something that they must reach together.
     Divergence {
         meeting: Meeting,
@@ -87,6 +113,10 @@ impl Fault {
     pub fn kind(&self) -> Kind {
         match self {
             Self::OutOfBounds { .. } | Self::WildPointer { .. } | Self::ComponentOutOfRange { .. } => Kind::OutOfBounds,
+            Self::OutsideImage { .. } => Kind::OutOfBounds,
+            Self::ImageMisuse { .. } => Kind::AccessViolation,
+            Self::Alias { .. } => Kind::RestrictAlias,
+            Self::FloatException { .. } => Kind::FpException,
             Self::NullPointer { .. } => Kind::NullPointer,
             Self::Misaligned { .. } => Kind::Misaligned,
             Self::Forbidden { .. } | Self::WrongSpace { .. } => Kind::AccessViolation,
@@ -101,6 +131,33 @@ impl Fault {
             Self::Unreachable => Kind::Unreachable,
         }
     }
+
+    /// The name by which this sort of fault can be switched off within its kind.
+    pub fn rule(&self) -> Option<&'static str> {
+        match self {
+            Self::Race(race) if let RaceCause::Idiom(idiom) = race.cause => Some(idiom.into()),
+            Self::FloatException { exception, .. } => Some(exception.into()),
+            _ => None,
+        }
+    }
+
+    /// The second place that makes the finding what it is.
+    pub fn other_place(&self) -> Option<&Place> {
+        match self {
+            Self::Race(race) => Some(&race.other_place),
+            Self::Alias { based_place, .. } => Some(based_place),
+            Self::Uninitialized { origin, .. } => origin.as_ref().map(|origin| &origin.read),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Misuse {
+    /// The image's channel type is named as in OpenCL; the others are suffixes of `read_image` and `write_image`.
+    Function { channel_type: &'static str, used: &'static str, needed: &'static str },
+    /// The sampler has a setting that is undefined with this kind of read.
+    Sampler { setting: &'static str, with: &'static str },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -155,6 +212,8 @@ pub struct Race {
     pub other_place: Place,
     pub other_item: WorkItem,
     pub cause: RaceCause,
+    /// The atomics and fences that are too weak, for a cause that has any.
+    pub culprits: Vec<Place>,
 }
 
 /// Why nothing ordered the two accesses.
@@ -166,6 +225,13 @@ pub enum RaceCause {
     DifferentGroups,
     /// The earlier access is an asynchronous copy that had not been waited for.
     CopyInFlight,
+    /// A barrier of a sub-group lies between them, and they are in different ones.
+    DifferentSubGroups,
+    /// Atomics or fences would order them if they released and acquired.
+    RelaxedOrder,
+    /// Atomics or fences would order them, or they would both be atomic, with a wider scope.
+    NarrowScope,
+    Idiom(Idiom),
 }
 
 impl RaceCause {
@@ -177,7 +243,8 @@ impl RaceCause {
 /// Something that the work-items of a group do together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Meeting {
-    Barrier,
+    Barrier(Group),
+    Collective(Group),
     AsyncCopy,
     WaitEvents,
 }
@@ -185,7 +252,7 @@ pub enum Meeting {
 impl Meeting {
     pub fn kind(self) -> Kind {
         match self {
-            Self::Barrier => Kind::BarrierDivergence,
+            Self::Barrier(_) | Self::Collective(_) => Kind::BarrierDivergence,
             Self::AsyncCopy | Self::WaitEvents => Kind::AsyncCopy,
         }
     }
@@ -205,6 +272,7 @@ pub enum Usage {
 /// The first read of bytes that were never written.
 #[derive(Clone, Debug)]
 pub struct Origin {
-    pub element: Element,
+    /// `None` for the value of a work-item that took no part in a shuffle or broadcast.
+    pub element: Option<Element>,
     pub read: Place,
 }

@@ -4,9 +4,9 @@
 mod checks;
 mod fault;
 
-pub use checks::{Checks, Kind};
+pub use checks::{Checks, Exception, Idiom, Kind};
 pub use fault::*;
-pub use kernlens_ir::Space;
+pub use kernlens_ir::{Group, Space};
 
 /// One fault at one set of places, as it first happened.
 #[derive(Clone, Debug)]

@@ -19,7 +19,25 @@ pub fn implied_folders(source: &Source) -> [PathBuf; 2] {
     [source.path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")).to_owned(), ".".into()]
 }
 
+const SPIR: &[&str] = &["-target", "spir64"];
+/// clang 22 crashes on valid uses of SPIR's opaque types, such as `CLK_NULL_EVENT` and `queue == CLK_NULL_QUEUE`.
+/// This target has the same layout and address spaces, and plain pointers for those types.
+const PLAIN_HANDLES: &[&str] =
+    &["-target", "wasm64", "-Xclang", "-ffake-address-space-map", "-Xclang", "-faddress-space-map-mangling=yes"];
+
 pub fn compile(toolchain: &Toolchain, source: &Source, options: &BuildOptions) -> Result<Output, BuildError> {
+    match compile_for(SPIR, toolchain, source, options) {
+        Err(crash @ BuildError::Internal(_)) => compile_for(PLAIN_HANDLES, toolchain, source, options).or(Err(crash)),
+        result => result,
+    }
+}
+
+fn compile_for(
+    target: &[&str],
+    toolchain: &Toolchain,
+    source: &Source,
+    options: &BuildOptions,
+) -> Result<Output, BuildError> {
     let internal =
         |error: std::io::Error| BuildError::Internal(format!("cannot run `{}`: {error}", toolchain.clang.display()));
     let header_list = tempfile::NamedTempFile::new().map_err(internal)?;
@@ -27,9 +45,20 @@ pub fn compile(toolchain: &Toolchain, source: &Source, options: &BuildOptions) -
     let version = options.version().unwrap_or(if is_cpp_file { "CLC++2021" } else { "CL1.2" });
 
     let mut command = Command::new(&toolchain.clang);
-    command.args(["--no-default-config", "-target", "spir64", "-emit-llvm", "-c", "-o", "-"]);
+    command
+        .args(["--no-default-config", "-emit-llvm", "-c", "-o", "-"])
+        .args(target)
+        .args(crate::extensions::clang_arguments());
     // -O0 would leave out the lifetime markers.
     command.args(["-O1", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing", "-fno-crash-diagnostics"]);
+    // Otherwise a constant that is cast out of range becomes poison, which is how a constant division by zero shows.
+    command.arg("-fno-strict-float-cast-overflow");
+    // Drivers are built on older versions of clang, which only warn of these.
+    if !options.arguments.iter().any(|argument| argument == "-Werror") {
+        command.args(
+            ["incompatible-pointer-types", "int-conversion", "implicit-int"].map(|name| format!("-Wno-error={name}")),
+        );
+    }
     command.args(["-g", "-fstandalone-debug", "-fdebug-compilation-dir=.", "-cl-kernel-arg-info"]);
     command.args(["-Xclang", "-header-include-file", "-Xclang"]).arg(header_list.path());
     command.args(["-nostdlibinc", "-D__OPENCL_VERSION__=300", "-D__KERNLENS__=1"]).arg(format!("-cl-std={version}"));
@@ -65,7 +94,16 @@ pub fn compile(toolchain: &Toolchain, source: &Source, options: &BuildOptions) -
     match output.status.code() {
         Some(0) => {}
         Some(1) if !log.contains("frontend command failed") => return Err(BuildError::Invalid(log)),
-        _ => return Err(BuildError::Internal(format!("clang stopped with {}\n{log}", output.status))),
+        _ => {
+            // The rest is a stack trace of clang's own.
+            let lines =
+                log.lines().filter(|line| !line.trim_start().starts_with('#') && !line.contains("Program arguments"));
+            return Err(BuildError::Internal(format!(
+                "clang stopped with {}\n{}",
+                output.status,
+                lines.collect::<Vec<_>>().join("\n")
+            )));
+        }
     }
     let listed = std::fs::read(header_list.path()).map_err(internal)?;
     let mut paths: Vec<_> = listed.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(unescape).collect();

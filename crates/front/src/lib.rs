@@ -6,6 +6,7 @@
 mod builtins;
 mod cache;
 mod clang;
+pub mod extensions;
 mod llvm;
 mod options;
 mod toolchain;

@@ -58,6 +58,62 @@ impl Builder {
         self.block = after;
     }
 
+    /// Builds a loop. `round` is given the values that the last round left, and returns whether to go on and the new
+    /// values. Returns those of the last round.
+    pub fn repeat<const N: usize>(
+        &mut self,
+        first: [Value; N],
+        round: impl FnOnce(&mut Self, [Value; N]) -> (Value, [Value; N]),
+    ) -> [Value; N] {
+        let (header, after) = (self.new_block(), self.new_block());
+        let params = first.map(|value| self.function.add_param(header, self.function.type_of(value)));
+        self.terminate(Terminator::Jump(Edge { target: header, args: first.to_vec() }));
+        self.block = header;
+        let (goes_on, next) = round(self, params);
+        self.terminate(Terminator::Branch(goes_on, [Edge { target: header, args: next.to_vec() }, Edge::to(after)]));
+        self.block = after;
+        next
+    }
+
+    /// The value that `build` gives where `condition` holds, and `otherwise` elsewhere, where it is not run.
+    pub fn when_else(&mut self, condition: Value, otherwise: Value, build: impl FnOnce(&mut Self) -> Value) -> Value {
+        let (then, after) = (self.new_block(), self.new_block());
+        let result = self.function.add_param(after, self.type_of(otherwise));
+        self.terminate(Terminator::Branch(condition, [Edge::to(then), Edge { target: after, args: vec![otherwise] }]));
+        self.block = then;
+        let value = build(self);
+        self.terminate(Terminator::Jump(Edge { target: after, args: vec![value] }));
+        self.block = after;
+        result
+    }
+
+    /// Converts between pointers and integers of any width.
+    pub fn coerce(&mut self, value: Value, ty: Type) -> Value {
+        match (self.type_of(value).scalar, ty.scalar) {
+            (from, to) if from == to => value,
+            (Scalar::Ptr, to) => {
+                let integer = self.push(Op::PointerToInteger, &[value], Type::I64);
+                self.cast(integer, to, false)
+            }
+            (_, Scalar::Ptr) => {
+                let integer = self.cast(value, Scalar::I64, false);
+                self.push(Op::IntegerToPointer, &[integer], ty)
+            }
+            (_, to) => self.cast(value, to, false),
+        }
+    }
+
+    /// With a constant as the second operand.
+    pub fn binary_by(&mut self, op: Binary, a: Value, b: u64) -> Value {
+        let b = self.constant(self.type_of(a), b);
+        self.binary(op, a, b)
+    }
+
+    pub fn compare_with(&mut self, predicate: Predicate, a: Value, b: u64) -> Value {
+        let b = self.constant(self.type_of(a), b);
+        self.compare(predicate, a, b)
+    }
+
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.scalar.ones();
         *self.constants.entry((ty, bits)).or_insert_with(|| self.function.make_at_entry(Op::Const(bits), ty))
@@ -112,6 +168,7 @@ impl Builder {
             _ if !inst.ty.is_vector() => vector,
             Op::Build if usize::from(component) < inst.args.len() => inst.args[usize::from(component)],
             Op::Const(bits) => self.constant(element, bits),
+            Op::Unset => self.push(Op::Unset, &[], element),
             _ => self.push(Op::Extract(component), &[vector], element),
         }
     }

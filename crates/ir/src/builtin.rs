@@ -62,6 +62,9 @@ functions! {
     Query {
         GlobalId/1, LocalId/1, GroupId/1, GlobalSize/1, LocalSize/1, EnqueuedLocalSize/1, NumGroups/1,
         GlobalOffset/1, WorkDim/0, GlobalLinearId/0, LocalLinearId/0,
+        SubGroupSize/0, MaxSubGroupSize/0, NumSubGroups/0, EnqueuedNumSubGroups/0, SubGroupId/0, SubGroupLocalId/0,
+        /// Not of OpenCL C: the most work-items that a group may have.
+        MaxWorkGroupSize/0,
     }
 }
 

@@ -128,6 +128,14 @@ impl Default for BlockData {
 pub struct SlotData {
     pub size: u64,
     pub variable: Variable,
+    /// Whether it is a pointer that is declared `restrict`.
+    pub is_restrict: bool,
+}
+
+impl SlotData {
+    pub fn new(size: u64, variable: Variable) -> Self {
+        Self { size, variable, is_restrict: false }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -14,6 +14,8 @@ pub struct Module {
     pub globals: PrimaryMap<GlobalId, Global>,
     pub files: PrimaryMap<FileId, SourceFile>,
     pub types: SourceTypes,
+    /// Kernels that must run once, with one work-item, before any other: C++ constructors of program-scope objects.
+    pub constructors: Vec<FunctionId>,
 }
 
 /// A variable outside private memory: one at program scope, a string, or a kernel's `local` or `constant` variable.
@@ -47,6 +49,10 @@ pub struct Kernel {
     pub required_group: Option<[u64; 3]>,
     /// Whether the group size must divide the global size.
     pub uniform_groups: bool,
+    /// From `intel_reqd_sub_group_size`.
+    pub required_sub_group: Option<u32>,
+    /// Whether the compiler made it, for a block or for constructors.
+    pub is_internal: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,12 +71,68 @@ pub enum ParameterKind {
     Value(u64),
     /// A struct or union of this many bytes. The function takes a pointer to them.
     Record(u64),
+    /// The function takes a pointer for each of these three.
+    Image(ImageShape),
+    Pipe,
+    /// What an enqueued block has captured.
+    Block,
+    /// And an `I64` for each of these, or a pointer that stands for one.
+    Sampler,
+    Queue,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ImageShape {
+    Line,
+    /// A line that lies in a buffer.
+    Buffer,
+    LineArray,
+    Plane,
+    PlaneArray,
+    Volume,
+}
+
+impl ImageShape {
+    /// From a type's name, such as `image2d_array_depth_t`.
+    pub fn named(name: &str) -> Option<Self> {
+        let (dimensions, rest) = name.strip_prefix("image")?.split_once("d_")?;
+        Some(match (dimensions, rest.starts_with("array")) {
+            ("1", _) if rest.starts_with("buffer") => Self::Buffer,
+            ("1", false) => Self::Line,
+            ("1", true) => Self::LineArray,
+            ("2", false) => Self::Plane,
+            ("2", true) => Self::PlaneArray,
+            ("3", _) => Self::Volume,
+            _ => return None,
+        })
+    }
+
+    /// Without the one that picks an array's layer.
+    pub fn dimensions(self) -> usize {
+        match self {
+            Self::Line | Self::Buffer | Self::LineArray => 1,
+            Self::Plane | Self::PlaneArray => 2,
+            Self::Volume => 3,
+        }
+    }
+
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::LineArray | Self::PlaneArray)
+    }
 }
 
 impl Kernel {
     /// With no attributes.
     pub fn new(name: &str, function: FunctionId, parameters: Vec<Parameter>) -> Self {
-        Self { name: name.to_owned(), function, parameters, required_group: None, uniform_groups: false }
+        Self {
+            name: name.to_owned(),
+            function,
+            parameters,
+            required_group: None,
+            uniform_groups: false,
+            required_sub_group: None,
+            is_internal: false,
+        }
     }
 }
 
@@ -83,7 +145,15 @@ impl Parameter {
 
 impl Module {
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
-        self.kernels.iter().find(|kernel| kernel.name == name)
+        self.public_kernels().find(|kernel| kernel.name == name)
+    }
+
+    pub fn public_kernels(&self) -> impl Iterator<Item = &Kernel> {
+        self.kernels.iter().filter(|kernel| !kernel.is_internal)
+    }
+
+    pub fn kernel_of(&self, function: FunctionId) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.function == function)
     }
 
     /// The functions that `roots` can reach, each after all that it calls.

@@ -61,6 +61,13 @@ pub enum Op {
     Widen {
         size: u64,
     },
+    /// `(pointer)`: whether its object lies in this address space.
+    IsIn(Space),
+    /// The lifetime of a `restrict` pointer variable that lives in registers starts, or ends.
+    Promise(Slot),
+    PromiseEnd(Slot),
+    /// `(pointer)`: the pointer, as read from that variable.
+    Promised(Slot),
     /// `(pointer)` gives an `I64`.
     PointerToInteger,
     /// `(I64)` gives a pointer into the object that the integer was derived from.
@@ -84,7 +91,13 @@ pub enum Op {
     /// `(flags, order, scope)`
     Fence,
     /// `(flags, scope)`
-    Barrier,
+    Barrier(Group),
+    /// With `by_all`, every work-item of the group must reach it. Otherwise it involves those that do.
+    Collective {
+        group: Group,
+        collective: Collective,
+        by_all: bool,
+    },
     /// `(target, source, count, target_stride, source_stride, event)` gives an event. Strides count elements.
     AsyncCopy {
         element: u32,
@@ -94,10 +107,25 @@ pub enum Op {
     /// `(format, values...)` gives 0, or -1 on failure.
     Printf,
 
+    /// The first operand is a pointer to the image.
+    Image(ImageOp),
+    Device(DeviceOp),
+
     /// `(arguments...)`
     Call(FunctionId),
     /// Something valid that kernlens cannot run. Only kernels that can reach it are refused.
     Unsupported(Box<str>),
+}
+
+impl Op {
+    /// The slot that it names.
+    pub fn slot_mut(&mut self) -> Option<&mut Slot> {
+        match self {
+            Self::Begin(slot) | Self::End(slot) | Self::Read { slot, .. } => Some(slot),
+            Self::Promise(slot) | Self::PromiseEnd(slot) | Self::Promised(slot) => Some(slot),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -195,8 +223,15 @@ pub enum Atomic {
     Store,
     Exchange,
     CompareExchange,
+    Combine(Combine),
+}
+
+/// How an atomic or a reduction makes one value of two, whether integers or floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Combine {
     Add,
     Sub,
+    Mul,
     And,
     Or,
     Xor,
@@ -204,9 +239,75 @@ pub enum Atomic {
     Max { signed: bool },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Group {
+    WorkGroup,
+    SubGroup,
+}
+
+/// Work-items are numbered within their group by their linear local id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Collective {
+    /// `(value, cluster)`: over each run of `cluster` work-items, or over all if that is zero.
+    Reduce(Combine),
+    /// `(value)`
+    InclusiveScan(Combine),
+    ExclusiveScan(Combine),
+    /// `(value, number)`: the value that another work-item has. It is unset if that one takes no part.
+    Shuffle,
+    /// Like `Shuffle`, but all must name the same work-item.
+    Broadcast,
+    /// `(value)`: that of the first work-item that takes part.
+    First,
+    /// `(Bool)` gives an `I64` with a bit for each work-item.
+    Ballot,
+}
+
+/// What the components of a texel are read or written as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Texel {
+    Float,
+    Signed,
+    Unsigned,
+}
+
+/// Coordinates are `I32` or `F32`. A texel is four `F32` or `I32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ImageOp {
+    /// `(image, coordinates)` or `(image, coordinates, sampler)`
+    Read(Texel),
+    /// `(image, coordinates, texel)`
+    Write(Texel),
+    /// These give an `I32`.
+    Size {
+        dimension: u8,
+    },
+    Layers,
+    ChannelOrder,
+    ChannelType,
+}
+
+/// Device-side enqueue. Operands and results are `I64`, but for the block. The event zero stands for a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum DeviceOp {
+    /// `(block, dimensions, 3 offsets, 3 global sizes, 3 local sizes, local memory sizes...)` gives an event.
+    Enqueue(FunctionId),
+    /// These two give an event.
+    Marker,
+    UserEvent,
+    /// `(event, awaited)`
+    After,
+    /// `(event, status)`
+    SetStatus,
+    /// `(event)`
+    IsValid,
+}
+
 /// The values of the `order` operand, as OpenCL C numbers them.
 pub mod order {
     pub const RELAXED: u64 = 0;
+    /// Not of OpenCL C: marks the atomics of version 1.x, which are relaxed.
+    pub const LEGACY: u64 = 1;
     pub const ACQUIRE: u64 = 2;
     pub const RELEASE: u64 = 3;
     pub const ACQUIRE_RELEASE: u64 = 4;
@@ -228,3 +329,6 @@ pub mod fence {
     pub const GLOBAL: u64 = 2;
     pub const IMAGE: u64 = 4;
 }
+
+/// The value of the device's one `queue_t`. A null queue is 0.
+pub const DEFAULT_QUEUE: u64 = 1;

@@ -135,8 +135,8 @@ impl SourceTypes {
     }
 
     /// Whether a correct program may leave the byte at `offset` unset: padding, the spare component of a
-    /// 3-vector, or a byte that some member of a union does not cover.
-    pub fn is_padding(&self, ty: TypeId, offset: u64) -> bool {
+    /// 3-vector, or in a copy of a whole object a byte that some member of a union does not cover.
+    pub fn is_padding(&self, ty: TypeId, offset: u64, is_copy: bool) -> bool {
         let mut open = vec![(ty, offset)];
         while let Some((ty, offset)) = open.pop() {
             match &self[ty] {
@@ -149,7 +149,7 @@ impl SourceTypes {
                     let covering = members.iter().filter(|member| self.holds(member, offset, 1));
                     open.extend(covering.map(|member| (member.ty, offset - member.offset)));
                     let covered = open.len() - before;
-                    if covered == 0 || (*is_union && covered < members.len()) {
+                    if covered == 0 || (*is_union && is_copy && covered < members.len()) {
                         return true;
                     }
                 }
@@ -201,7 +201,7 @@ mod tests {
     #[test]
     fn gaps_and_the_spare_component_are_padding() {
         let (types, record) = record();
-        let padding: Vec<_> = (0..32).filter(|&offset| types.is_padding(record, offset)).collect();
+        let padding: Vec<_> = (0..32).filter(|&offset| types.is_padding(record, offset, true)).collect();
         assert_eq!(padding, [1, 2, 3, 12, 13, 14, 15, 28, 29, 30, 31]);
     }
 }

@@ -6,8 +6,8 @@
 
 use crate::builtin::{Builtin, Geometric, Integer, Math, Selection};
 use crate::{
-    Atomic, Binary, Block, Cfg, Function, Inst, Module, Op, ParameterKind, Position, Scalar, SourceType, Terminator,
-    Type, Value, Variable,
+    Atomic, Binary, Block, Cfg, Collective, DeviceOp, Function, ImageOp, Inst, Module, Op, ParameterKind, Position,
+    Scalar, SourceType, Terminator, Texel, Type, Value, Variable,
 };
 use cranelift_entity::SecondaryMap;
 
@@ -53,6 +53,7 @@ pub fn verify(module: &Module) -> Result<(), InvalidIr> {
                 is_typed(module, &parameter.variable)
                     && match parameter.kind {
                         ParameterKind::Value(size) => ty.scalar != Scalar::Ptr && size == u64::from(ty.stride()),
+                        ParameterKind::Sampler | ParameterKind::Queue => ty == Type::PTR || ty == Type::I64,
                         _ => ty == Type::PTR,
                     }
             };
@@ -61,7 +62,9 @@ pub fn verify(module: &Module) -> Result<(), InvalidIr> {
         });
         require(valid, || format!("kernel `{}` does not match its function", kernel.name))?;
     }
-    Ok(())
+    let constructs =
+        |&function: &crate::FunctionId| module.kernel_of(function).is_some_and(|kernel| kernel.parameters.is_empty());
+    require(module.constructors.iter().all(constructs), || "a constructor is no kernel".into())
 }
 
 fn in_function(function: &Function, error: InvalidIr) -> InvalidIr {
@@ -81,10 +84,10 @@ fn verify_ids(module: &Module, function: &Function) -> Result<(), InvalidIr> {
     }
     for (id, inst) in &function.insts {
         let names_exist = match inst.op {
-            Op::Begin(slot) | Op::End(slot) | Op::Read { slot, .. } => function.slots.is_valid(slot),
             Op::GlobalAddress(global) => module.globals.is_valid(global),
             Op::Call(callee) => module.functions.is_valid(callee),
-            _ => true,
+            Op::Device(DeviceOp::Enqueue(function)) => module.kernel_of(function).is_some(),
+            _ => inst.op.clone().slot_mut().is_none_or(|slot| function.slots.is_valid(*slot)),
         };
         let scalar_only = matches!(inst.ty.scalar, Scalar::Ptr | Scalar::Void);
         let sized = (1..=if scalar_only { 1 } else { Type::MAX_COMPONENTS }).contains(&inst.ty.components);
@@ -180,7 +183,7 @@ fn is_well_typed(module: &Module, inst: &Inst, args: &[Type]) -> bool {
         (&Op::Builtin(builtin), _) => args.len() == builtin.arity() && is_number(ty) && takes(builtin, args, ty),
         (Op::Begin(_) | Op::GlobalAddress(_), []) => ty == PTR,
         (Op::Offset { .. } | Op::Subscript { .. }, &[PTR, index]) => is_index(index) && ty == PTR,
-        (Op::Narrow { .. } | Op::Widen { .. }, [PTR]) | (Op::IntegerToPointer, [I64]) => ty == PTR,
+        (Op::Narrow { .. } | Op::Widen { .. } | Op::Promised(_), [PTR]) | (Op::IntegerToPointer, [I64]) => ty == PTR,
         (Op::PointerToInteger, [PTR]) | (Op::AsyncCopy { element: 1.. }, [PTR, PTR, I64, I64, I64, I64]) => ty == I64,
         (&Op::Load(access), [PTR]) => is_stored(ty, access),
         (&Op::Store(access), &[PTR, value]) => is_stored(value, access) && ty == Type::VOID,
@@ -198,10 +201,43 @@ fn is_well_typed(module: &Module, inst: &Inst, args: &[Type]) -> bool {
             };
             is_number(ty) && !ty.is_vector() && ty.scalar != Scalar::Bool && operands == expected
         }
-        (Op::End(_), []) | (Op::Fence, [I32, I32, I32]) | (Op::Barrier, [I32, I32]) | (Op::WaitEvents, [I32, PTR]) => {
-            ty == Type::VOID
-        }
+        (Op::End(_) | Op::Promise(_) | Op::PromiseEnd(_), [])
+        | (Op::Fence, [I32, I32, I32])
+        | (Op::Barrier(_), [I32, I32])
+        | (Op::WaitEvents, [I32, PTR]) => ty == Type::VOID,
         (Op::Printf, [PTR, ..]) => ty == I32,
+        (Op::IsIn(_), [PTR]) => ty == Type::BOOL,
+        (Op::Collective { collective, .. }, &[value, ref rest @ ..]) => match collective {
+            Collective::Reduce(_) | Collective::Shuffle | Collective::Broadcast => {
+                is_number(ty) && value == ty && rest == [I32]
+            }
+            Collective::Ballot => value == Type::BOOL && ty == I64 && rest.is_empty(),
+            _ => is_number(ty) && value == ty && rest.is_empty(),
+        },
+        (&Op::Image(op), &[PTR, ref rest @ ..]) => {
+            let texel = |texel| Type::vector(if texel == Texel::Float { Scalar::F32 } else { Scalar::I32 }, 4);
+            match (op, rest) {
+                (ImageOp::Read(read), [at] | [at, I64]) => {
+                    matches!(at.scalar, Scalar::I32 | Scalar::F32) && ty == texel(read)
+                }
+                (ImageOp::Write(written), &[at, value]) => {
+                    at.scalar == Scalar::I32 && value == texel(written) && ty == Type::VOID
+                }
+                (
+                    ImageOp::Size { dimension: ..3 } | ImageOp::Layers | ImageOp::ChannelOrder | ImageOp::ChannelType,
+                    [],
+                ) => ty == I32,
+                _ => false,
+            }
+        }
+        (&Op::Device(op), _) => match (op, args) {
+            (DeviceOp::Enqueue(_), [PTR, sizes @ ..]) => {
+                sizes.len() >= 10 && sizes.iter().all(|&size| size == I64) && ty == I64
+            }
+            (DeviceOp::Marker | DeviceOp::UserEvent, []) | (DeviceOp::IsValid, [I64]) => ty == I64,
+            (DeviceOp::After | DeviceOp::SetStatus, [I64, I64]) => ty == Type::VOID,
+            _ => false,
+        },
         (&Op::Call(callee), _) => {
             let callee = &module.functions[callee];
             let params = || callee.params().iter().map(|&param| callee.type_of(param));

@@ -23,6 +23,10 @@ pub struct CheckOptions {
     #[arg(long)]
     uniform_writes: bool,
 
+    /// Report these floating-point exceptions: invalid, divide-by-zero, overflow, underflow, inexact, denormal or all
+    #[arg(long, value_name = "LIST", value_parser = |list: &str| Checks::NONE.trapping(list).map(|_| list.to_owned()))]
+    fp_exceptions: Option<String>,
+
     /// Write the findings to a .json file too
     #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(ReportFile::new))]
     pub report: Vec<ReportFile>,
@@ -42,6 +46,10 @@ pub struct CheckOptions {
     /// The most work-items in a work-group
     #[arg(long, value_name = "N", default_value_t = Limits::default().group_size, value_parser = value_parser!(u64).range(1..=Limits::MAX_GROUP_SIZE))]
     max_wgsize: u64,
+
+    /// The number of work-items in a sub-group: 4, 8, 16, 32 or 64
+    #[arg(long, value_name = "N", default_value_t = Limits::default().sub_group_size, value_parser = sub_group_size)]
+    sub_group_size: u32,
 
     /// The most local memory of a work-group
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().local_memory)]
@@ -64,9 +72,14 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("give a number of seconds above zero")
 }
 
+fn sub_group_size(text: &str) -> Result<u32, &'static str> {
+    text.parse().ok().filter(|size| [4, 8, 16, 32, 64].contains(size)).ok_or("choose 4, 8, 16, 32 or 64")
+}
+
 impl CheckOptions {
     pub fn settings(&self) -> Settings {
-        let mut checks = self.checks;
+        let mut checks =
+            self.fp_exceptions.as_ref().and_then(|list| self.checks.trapping(list).ok()).unwrap_or(self.checks);
         checks.uniform_writes = self.uniform_writes;
         for (kind, is_asked_for) in [(Kind::DataRace, self.data_races), (Kind::Uninitialized, self.uninitialized)] {
             checks = checks.with(kind, checks.has(kind) || is_asked_for);
@@ -77,6 +90,7 @@ impl CheckOptions {
                 group_size: self.max_wgsize,
                 local_memory: self.local_mem_size,
                 global_memory: self.global_mem_size,
+                sub_group_size: self.sub_group_size,
             },
             threads: self.num_threads.map_or_else(
                 || std::thread::available_parallelism().map_or(1, usize::from),

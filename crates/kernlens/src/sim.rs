@@ -6,7 +6,7 @@ use crate::{console, progress};
 use kernlens_engine::{Control, Launch, Limits, Program, Settings, Stop, StopCause};
 use kernlens_front::{BuildOptions, Compiler, Source};
 use kernlens_ir::{Kernel, Module};
-use kernlens_launch::{SimError, SimFile};
+use kernlens_launch::{Output, SimError, SimFile};
 use kernlens_report::{Finding, LaunchRecord, Report, plural};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::path::{Path, PathBuf};
@@ -60,7 +60,7 @@ impl Sim {
 
 fn find_kernel<'a>(module: &'a Module, file: &SimFile) -> Result<&'a Kernel, SimError> {
     module.kernel(&file.kernel).ok_or_else(|| {
-        let names: Vec<_> = module.kernels.iter().map(|kernel| format!("`{}`", kernel.name)).collect();
+        let names: Vec<_> = module.public_kernels().map(|kernel| format!("`{}`", kernel.name)).collect();
         let known = if names.is_empty() { "no kernels".into() } else { names.join(", ") };
         SimError {
             line: Some(file.kernel_line),
@@ -86,7 +86,7 @@ impl Session<'_> {
         let arguments = file.arguments(&program.module, kernel, &self.settings.limits)?;
         arguments.warnings.iter().for_each(|warning| console::warn(format_args!("{}: {warning}", path.display())));
 
-        let (start, launch) = (Instant::now(), Launch { kernel, range, arguments: &arguments.values });
+        let (start, launch) = (Instant::now(), Launch::new(kernel, range, &arguments.values));
         let control =
             Control::new(self.interrupt.clone(), self.options.timeout.and_then(|timeout| start.checked_add(timeout)));
         let outcome = progress::show_while(&kernel.name, &control, || program.run(&launch, &self.settings, &control))?;
@@ -98,9 +98,10 @@ impl Session<'_> {
             finished: outcome.stop.is_none(),
         });
 
+        let outputs = if outcome.stop.is_none() { &arguments.outputs[..] } else { &[] };
         let printed = console::print(|out| {
             out.write_all(&outcome.printed)?;
-            arguments.dumps.iter().filter(|_| outcome.stop.is_none()).try_for_each(|dump| dump.write(out))
+            outputs.iter().try_for_each(|output| output.dump(out))
         });
         for evidence in &outcome.evidence {
             let is_shown = self.report.findings().len() < self.options.max_errors;
@@ -109,6 +110,7 @@ impl Session<'_> {
             }
         }
         outcome.stop.iter().for_each(|stop| self.explain(stop, &kernel.name));
+        outputs.iter().try_for_each(Output::save).map_err(Failure::bad_input)?;
         printed.map_err(|error| Failure::bad_input(format_args!("cannot write the results: {error}")))
     }
 

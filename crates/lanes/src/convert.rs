@@ -2,7 +2,7 @@
 
 use crate::kernel::primitive;
 use crate::{Primitive, Width};
-use kernlens_ir::Rounding;
+use kernlens_ir::{Rounding, Scalar};
 use std::cmp::Ordering;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -154,10 +154,28 @@ fn round_to_half(value: f64, mode: u32) -> u32 {
     nearest.wrapping_add_signed(if value < 0.0 { -step } else { step })
 }
 
+/// The value of a float of any width.
+pub fn float_value(scalar: Scalar, bits: u64) -> f64 {
+    match scalar {
+        Scalar::F16 => half_to_single(bits as u32).into(),
+        Scalar::F32 => f32::from_bits(bits as u32).into(),
+        _ => f64::from_bits(bits),
+    }
+}
+
+/// The bits of the nearest float of any width.
+pub fn float_bits(scalar: Scalar, value: f64) -> u64 {
+    match scalar {
+        Scalar::F16 => round_to_half(value, Rounding::NearestEven as u32).into(),
+        Scalar::F32 => (value as f32).to_bits().into(),
+        _ => value.to_bits(),
+    }
+}
+
 const HALF_BIAS_GAP: u32 = (127 - 15) << 23;
 
 #[inline(always)]
-fn half_to_single(half: u32) -> f32 {
+pub fn half_to_single(half: u32) -> f32 {
     let magnitude = half & 0x7fff;
     let bits = match magnitude {
         0x7c00.. => magnitude << 13 | 0x7f80_0000,
@@ -168,7 +186,7 @@ fn half_to_single(half: u32) -> f32 {
 }
 
 #[inline(always)]
-fn single_to_half(value: f32) -> u32 {
+pub fn single_to_half(value: f32) -> u32 {
     let magnitude = value.to_bits() & 0x7fff_ffff;
     // Adding a half aligns a subnormal result with the low bits, and rounds it.
     let subnormal = (f32::from_bits(magnitude) + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());

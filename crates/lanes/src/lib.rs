@@ -17,7 +17,7 @@ mod special;
 mod tests;
 
 pub use bulk::{blend, expand_affine, extremes, nonzero};
-pub use convert::Cast;
+pub use convert::{Cast, float_bits, float_value, half_to_single, single_to_half};
 pub use float::FloatOp;
 pub use integer::IntOp;
 pub use isa::{ISA_VARIABLE, Isa, dispatch, next_chunk};

@@ -1,16 +1,18 @@
 //! Reads one header and its values for each of a kernel's parameters.
 
+use crate::contents::Data;
 use crate::element::Element;
-use crate::header::{Header, Initial};
-use crate::range::Range;
+use crate::handles;
+use crate::header::Header;
 use crate::scanner::shorten;
-use crate::{Arguments, Dump, SimError, SimFile};
-use kernlens_engine::{Argument, Buffer, BufferView, Contents, Limits};
-use kernlens_ir::{Kernel, Module, Parameter, ParameterKind, Space};
+use crate::{Arguments, Output, SimError, SimFile};
+use kernlens_engine::image::{Format, Image, Sampler};
+use kernlens_engine::{Argument, Buffer, BufferView, Contents, Limits, Pipe};
+use kernlens_ir::{ImageShape, Kernel, Module, Parameter, ParameterKind, Space};
 use std::sync::Arc;
 
-struct Reader<'a> {
-    file: &'a mut SimFile,
+pub struct Reader<'a> {
+    pub file: &'a mut SimFile,
     module: &'a Module,
     limits: &'a Limits,
     global_bytes: u64,
@@ -20,7 +22,14 @@ struct Reader<'a> {
 /// An argument that has been checked, but has no memory yet.
 enum Described {
     Ready(Argument),
-    Buffer { header: Header, element: Element, size: u64, contents: Contents },
+    Same(String),
+    Memory(Data, Layout),
+}
+
+enum Layout {
+    Buffer,
+    Image(ImageShape, Format, [u64; 3]),
+    Pipe { capacity: u64, packet: u64 },
 }
 
 pub fn read(file: &mut SimFile, module: &Module, kernel: &Kernel, limits: &Limits) -> Result<Arguments, SimError> {
@@ -28,13 +37,13 @@ pub fn read(file: &mut SimFile, module: &Module, kernel: &Kernel, limits: &Limit
     let mut described = Vec::new();
     for (index, parameter) in kernel.parameters.iter().enumerate() {
         let subject = format!("argument {index}: {}", parameter.variable.name);
-        let argument = reader.argument(parameter, &subject).map_err(|cause| {
-            SimError::at(
-                reader.file.scanner.line(),
-                if cause.contains(&subject) { cause } else { format!("{cause} ({subject})") },
-            )
+        let argument =
+            reader.header(&subject).and_then(|header| Ok((reader.argument(parameter, &header, &subject)?, header)));
+        let line = reader.file.scanner.line();
+        let argument = argument.map_err(|cause| {
+            SimError::at(line, if cause.contains(&subject) { cause } else { format!("{cause} ({subject})") })
         })?;
-        described.push((argument, reader.file.scanner.line()));
+        described.push((argument, line));
         reader.skip_surplus(&subject);
     }
     if let Some(word) = reader.file.scanner.word().map(shorten) {
@@ -45,98 +54,155 @@ pub fn read(file: &mut SimFile, module: &Module, kernel: &Kernel, limits: &Limit
         ));
     }
 
-    let mut arguments = Arguments { values: Vec::new(), dumps: Vec::new(), warnings: reader.warnings };
-    for ((argument, line), parameter) in described.into_iter().zip(&kernel.parameters) {
-        arguments.values.push(match argument {
-            Described::Ready(argument) => argument,
-            Described::Buffer { header, element, size, contents } => {
-                let buffer =
-                    Arc::new(Buffer::new(size, contents).map_err(|error| SimError::at(line, error.to_string()))?);
-                if header.is_dumped {
-                    arguments.dumps.push(Dump {
-                        name: parameter.variable.name.to_string(),
-                        buffer: buffer.clone(),
-                        element,
-                        is_hex: header.is_hex,
-                    });
-                }
-                Argument::Buffer(BufferView {
-                    readable: !header.is_write_only,
-                    writable: !header.is_read_only,
-                    ..BufferView::whole(buffer)
-                })
+    let mut arguments = Arguments { values: Vec::new(), outputs: Vec::new(), warnings: reader.warnings };
+    for (((argument, header), line), parameter) in described.into_iter().zip(&kernel.parameters) {
+        let mut value = match argument {
+            Described::Ready(value) => value,
+            Described::Same(name) => {
+                earlier(&arguments.values, kernel, &name).map_err(|cause| SimError::at(line, cause))?
             }
-        });
+            Described::Memory(Data { element, shape, size, contents }, layout) => {
+                let value = allocate(size, contents, layout).map_err(|error| SimError::at(line, error.to_string()))?;
+                arguments.outputs.extend(header.is_kept().then(|| Output {
+                    name: parameter.variable.name.to_string(),
+                    argument: value.clone(),
+                    element,
+                    shape,
+                    is_hex: header.is_hex,
+                    is_dumped: header.is_dumped,
+                    path: header.out.as_ref().map(|path| file.folder.join(path)),
+                }));
+                value
+            }
+        };
+        if let Argument::Buffer(view) | Argument::Image(Image { view, .. }) = &mut value {
+            (view.readable, view.writable) = (!header.is_write_only, !header.is_read_only);
+        }
+        arguments.values.push(value);
     }
     Ok(arguments)
 }
 
-fn check_words(header: &Header, kind: ParameterKind) -> Result<(), String> {
-    let is_buffer = matches!(kind, ParameterKind::Pointer(Space::Global | Space::Constant));
-    let is_global = kind == ParameterKind::Pointer(Space::Global);
-    let misused = [
-        (header.is_dumped && !is_buffer, "'dump' only valid for memory objects"),
-        (header.is_null && !is_buffer, "'null' only valid for buffer arguments"),
-        (matches!(header.initial, Some(Initial::Unset)) && !is_buffer, "'noinit' only valid for buffer arguments"),
-        (header.is_read_only && !is_global, "'ro' only valid for global memory buffers"),
-        (header.is_write_only && !is_global, "'wo' only valid for global memory buffers"),
-    ];
-    misused.into_iter().find(|&(is_misused, _)| is_misused).map_or(Ok(()), |(_, message)| Err(message.into()))
+fn earlier(values: &[Argument], kernel: &Kernel, name: &str) -> Result<Argument, String> {
+    let found = values.iter().zip(&kernel.parameters).find(|(_, parameter)| *parameter.variable.name == *name);
+    match (found, kernel.parameters[values.len()].kind) {
+        (Some((buffer @ Argument::Buffer(_), _)), ParameterKind::Pointer(_)) => Ok(buffer.clone()),
+        (Some((image @ Argument::Image(_), parameter)), kind) if parameter.kind == kind => Ok(image.clone()),
+        _ => Err(format!("same={} names no earlier argument of this kind", shorten(name))),
+    }
+}
+
+fn allocate(size: u64, contents: Contents, layout: Layout) -> Result<Argument, kernlens_engine::Error> {
+    let buffer = Buffer::new(size, contents)?;
+    Ok(match layout {
+        Layout::Buffer => Argument::Buffer(BufferView::whole(Arc::new(buffer))),
+        Layout::Image(shape, format, extents) => {
+            let (view, (pitches, _)) = (BufferView::whole(Arc::new(buffer)), Image::packed_layout(format, extents));
+            Argument::Image(Image { view, shape, format, extents, pitches })
+        }
+        Layout::Pipe { capacity, packet } => Argument::Pipe(Pipe::new(capacity, packet, &buffer.to_vec())?),
+    })
 }
 
 impl Reader<'_> {
-    fn argument(&mut self, parameter: &Parameter, subject: &str) -> Result<Described, String> {
+    fn header(&mut self, subject: &str) -> Result<Header, String> {
         let scanner = &mut self.file.scanner;
         match scanner.peek() {
-            None => return Err(format!("Unexpected EOF when parsing {subject}")),
-            Some(('<', _)) => {}
-            Some(_) => {
-                return Err(format!(
-                    "Expected argument header <...>, but found '{}'",
-                    shorten(scanner.word().unwrap_or_default())
-                ));
+            None => Err(format!("Unexpected EOF when parsing {subject}")),
+            Some(('<', _)) => Header::parse(scanner.header().ok_or("Missing '>' at end of argument header")?),
+            Some(_) => Err(format!(
+                "Expected argument header <...>, but found '{}'",
+                shorten(scanner.word().unwrap_or_default())
+            )),
+        }
+    }
+
+    fn argument(&mut self, parameter: &Parameter, header: &Header, subject: &str) -> Result<Described, String> {
+        header.check_fit(parameter.kind)?;
+        if let Some(name) = &header.same {
+            return Ok(Described::Same(name.clone()));
+        }
+        let handle = |bits: u64| Ok(Described::Ready(Argument::Value(bits.to_le_bytes().into())));
+        let written = self.written_type(parameter);
+        match parameter.kind {
+            _ if header.is_null => Ok(Described::Ready(Argument::Null)),
+            ParameterKind::Pointer(Space::Local) => {
+                let size = header.size.ok_or("size required")?;
+                header.element.or(written).map_or(Ok(()), |element| element.check_divides(size))?;
+                Ok(Described::Ready(Argument::Local(size)))
             }
+            ParameterKind::Pointer(_) => {
+                Ok(Described::Memory(self.data(parameter, header, written, header.size, subject)?, Layout::Buffer))
+            }
+            ParameterKind::Value(needed) | ParameterKind::Record(needed) => {
+                let data = self.data(parameter, header, written, header.size, subject)?;
+                self.value(parameter, data, needed, subject)
+            }
+            ParameterKind::Image(shape) => self.image(parameter, header, shape, subject),
+            ParameterKind::Pipe => self.pipe(parameter, header, subject),
+            ParameterKind::Sampler => {
+                let words = header
+                    .sampler
+                    .as_ref()
+                    .ok_or("a sampler needs a header such as <sampler=normalized,repeat,linear>")?;
+                handle(handles::sampler(words).map(Sampler::bits)?)
+            }
+            ParameterKind::Queue if header.is_queue => handle(kernlens_ir::DEFAULT_QUEUE),
+            ParameterKind::Queue => Err("a queue needs the header <queue>".into()),
+            ParameterKind::Block => Err("only a kernel can enqueue a block".into()),
         }
-        let header = Header::parse(scanner.header().ok_or("Missing '>' at end of argument header")?)?;
-        check_words(&header, parameter.kind)?;
-        if header.is_null {
-            return Ok(Described::Ready(Argument::Null));
+    }
+
+    fn image(
+        &mut self,
+        parameter: &Parameter,
+        header: &Header,
+        shape: ImageShape,
+        subject: &str,
+    ) -> Result<Described, String> {
+        let example = "an image needs a header such as <image=640x480 format=RGBA:UNORM_INT8 fill=0>";
+        let extents = handles::extents(header.image.as_ref().ok_or(example)?, shape, &parameter.type_name)?;
+        let format = handles::format(header.format.as_ref().ok_or(example)?)?;
+        let ((_, size), (number, width)) = (Image::packed_layout(format, extents), format.ty.storage());
+        if let Some(given) = header.size.filter(|&given| given != size) {
+            return Err(format!("size is {given}, but the image has {size} bytes"));
         }
-        let size = header.size.ok_or("size required")?;
-        let is_local = parameter.kind == ParameterKind::Pointer(Space::Local);
-        let needs_no_type = is_local || (matches!(header.initial, Some(Initial::Unset)) && !header.is_dumped);
-        let element =
-            header.element.or_else(|| self.written_type(parameter)).or(needs_no_type.then_some(Element::BYTE));
-        let element = element.ok_or_else(|| {
-            format!(
-                "Invalid default kernel argument type: add a type word, such as 'uchar', for `{}`",
-                parameter.type_name
-            )
-        })?;
-        if !size.is_multiple_of(element.size) {
+        let mut data = self.data(parameter, header, Some(Element { number, size: width }), Some(size), subject)?;
+        let channels = Some(format.texel_size() / data.element.size).filter(|&channels| channels > 1);
+        let sides = extents[..shape.dimensions() + usize::from(shape.is_array())].iter().copied().rev();
+        data.shape.get_or_insert_with(|| sides.chain(channels).collect());
+        Ok(Described::Memory(data, Layout::Image(shape, format, extents)))
+    }
+
+    fn pipe(&mut self, parameter: &Parameter, header: &Header, subject: &str) -> Result<Described, String> {
+        let capacity = header.pipe.filter(|capacity| (1..=Pipe::MAX_PACKETS).contains(capacity));
+        let capacity = capacity
+            .ok_or_else(|| format!("a pipe needs <pipe=N>, with room for 1 to {} packets", Pipe::MAX_PACKETS))?;
+        let packet =
+            header.packet.or(parameter.variable.ty.map(|ty| self.module.types.size(ty))).filter(|&packet| packet > 0);
+        let packet = packet.ok_or_else(|| format!("add packet=N, the size in bytes of `{}`", parameter.type_name))?;
+        self.reserve(capacity.saturating_mul(packet))?;
+        let size = header.size.or(header.initial.is_none().then_some(0));
+        let written = self.written_type(parameter).or((size == Some(0) && !header.is_kept()).then_some(Element::BYTE));
+        let data = self.data(parameter, header, written, size, subject)?;
+        if !data.size.is_multiple_of(packet) || data.size / packet > capacity {
             return Err(format!(
-                "Initialiser type must exactly divide argument size: {} has {} bytes, and size counts bytes",
-                element.name(),
-                element.size
+                "{} bytes are not a whole number, up to {capacity}, of packets of {packet} bytes",
+                data.size
             ));
         }
-        if is_local {
-            return Ok(Described::Ready(Argument::Local(size)));
-        }
+        Ok(Described::Memory(data, Layout::Pipe { capacity, packet }))
+    }
+
+    pub fn reserve(&mut self, size: u64) -> Result<(), String> {
         self.global_bytes = self.global_bytes.saturating_add(size);
-        if self.global_bytes > self.limits.global_memory {
-            let (needed, limit) = (self.global_bytes, self.limits.global_memory);
+        let (needed, limit) = (self.global_bytes, self.limits.global_memory);
+        if needed > limit {
             return Err(format!(
                 "the buffers need {needed} bytes, over the limit of {limit} that --global-mem-size sets"
             ));
         }
-        let contents = self.contents(&header, element, size, subject)?;
-        match parameter.kind {
-            ParameterKind::Value(needed) | ParameterKind::Record(needed) => {
-                self.value(parameter, contents, size, needed, subject)
-            }
-            ParameterKind::Pointer(_) => Ok(Described::Buffer { header, element, size, contents }),
-        }
+        Ok(())
     }
 
     /// The parameter's type without pointer or vector width.
@@ -154,51 +220,10 @@ impl Reader<'_> {
             .map(|(number, size)| Element { number, size })
     }
 
-    fn contents(&mut self, header: &Header, element: Element, size: u64, subject: &str) -> Result<Contents, String> {
-        let count = size / element.size;
-        let invalid = |word: &str| {
-            format!("'{}' is not a valid {}{}", shorten(word), if header.is_hex { "hex " } else { "" }, element.name())
-        };
-        Ok(match &header.initial {
-            Some(Initial::Unset) => Contents::Unset,
-            Some(Initial::Fill(word)) => match element
-                .parse(word, header.is_hex)
-                .ok_or_else(|| format!("Invalid fill value: {}", invalid(word)))?
-            {
-                0 => Contents::Zero,
-                bits => Contents::Made(Box::new(move || Box::new(move |_, bytes| element.fill(bytes, || bits)))),
-            },
-            Some(Initial::Range(text)) => {
-                let range = Range::parse(text, element, header.is_hex, count)?;
-                Contents::Made(Box::new(move || {
-                    let mut range = range;
-                    Box::new(move |offset, bytes| range.fill(element, offset / element.size, bytes))
-                }))
-            }
-            None => {
-                let (scanner, mut values) = (&mut self.file.scanner, Vec::new());
-                for found in 0..count {
-                    let missing = || format!("{subject}: it needs {count} values, but has {found}");
-                    let word = match scanner.peek() {
-                        None => return Err(format!("Unexpected EOF when parsing {}", missing())),
-                        Some(('<', _)) => return Err(format!("Failed to parse {}", missing())),
-                        Some(_) => scanner.word().unwrap_or_default(),
-                    };
-                    let bits = element
-                        .parse(word, header.is_hex)
-                        .ok_or_else(|| format!("Failed to parse {subject}: {}", invalid(word)))?;
-                    values.extend(&bits.to_le_bytes()[..element.size as usize]);
-                }
-                Contents::from(values)
-            }
-        })
-    }
-
     fn value(
         &mut self,
         parameter: &Parameter,
-        contents: Contents,
-        size: u64,
+        Data { size, contents, .. }: Data,
         needed: u64,
         subject: &str,
     ) -> Result<Described, String> {

@@ -29,14 +29,25 @@ impl Element {
         names.into_iter().find(|name| Self::named(name) == Some(self)).unwrap_or("value")
     }
 
+    pub fn check_divides(self, size: u64) -> Result<(), String> {
+        let cause = || {
+            format!(
+                "Initialiser type must exactly divide argument size: {} has {} bytes, and size counts bytes",
+                self.name(),
+                self.size
+            )
+        };
+        size.is_multiple_of(self.size).then_some(()).ok_or_else(cause)
+    }
+
     fn integer_type(self) -> Scalar {
         Scalar::integer(self.size as u32 * 8).unwrap_or(Scalar::I64)
     }
 
-    /// A negative number wraps around in an unsigned type.
+    /// An unsigned type also takes the negative numbers of its signed twin.
     pub fn holds(self, value: i128) -> bool {
         let ones = i128::from(self.integer_type().ones());
-        if self.number == Number::Signed { -(ones >> 1) - 1..=ones >> 1 } else { -ones..=ones }.contains(&value)
+        (-(ones >> 1) - 1..=if self.number == Number::Signed { ones >> 1 } else { ones }).contains(&value)
     }
 
     /// The bits of a value. A float that is too large for its type is refused, not taken as infinite.

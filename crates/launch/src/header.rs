@@ -2,11 +2,13 @@
 
 use crate::element::Element;
 use crate::scanner::shorten;
+use kernlens_ir::{ParameterKind, Space};
 
 pub enum Initial {
     Fill(String),
     Range(String),
     Unset,
+    File(String),
 }
 
 #[derive(Default)]
@@ -20,16 +22,37 @@ pub struct Header {
     pub is_hex: bool,
     pub is_read_only: bool,
     pub is_write_only: bool,
+    /// The file that takes the result.
+    pub out: Option<String>,
+    /// The earlier parameter whose buffer this one shares.
+    pub same: Option<String>,
+    pub image: Option<String>,
+    pub format: Option<String>,
+    pub sampler: Option<String>,
+    /// How many packets a pipe holds, and their size.
+    pub pipe: Option<u64>,
+    pub packet: Option<u64>,
+    pub is_queue: bool,
 }
 
-/// Splits at white space, except within quotes and around `=` and `:`.
+const JOINING: [char; 4] = ['=', ':', ',', '|'];
+
+fn once<T>(place: &mut Option<T>, key: &str, value: T) -> Result<(), String> {
+    place.replace(value).map_or(Ok(()), |_| Err(format!("'{key}' is given twice")))
+}
+
+fn number(key: &str, value: &str, unit: &str) -> Result<u64, String> {
+    value.parse().map_err(|_| format!("Invalid value for '{key}': '{}' is not a number of {unit}", shorten(value)))
+}
+
+/// Splits at white space, except within quotes and around punctuation.
 fn words(text: &str) -> Vec<String> {
     let (mut words, mut is_quoted, mut has_gap) = (Vec::<String>::new(), false, true);
     for c in text.chars() {
         match (c, words.last_mut()) {
             ('"', _) => is_quoted = !is_quoted,
             _ if c.is_whitespace() && !is_quoted => has_gap = true,
-            (_, Some(word)) if !std::mem::take(&mut has_gap) || "=:".contains(c) || word.ends_with(['=', ':']) => {
+            (_, Some(word)) if !std::mem::take(&mut has_gap) || JOINING.contains(&c) || word.ends_with(JOINING) => {
                 word.push(c)
             }
             _ => {
@@ -47,13 +70,22 @@ impl Header {
         for word in words(text) {
             let (key, value) = word.split_once('=').map_or((&*word, None), |(key, value)| (key, Some(value)));
             match (&*key.to_ascii_lowercase(), value) {
-                ("size", None) => return Err("Expected = after 'size'".into()),
-                ("size", Some(_)) if header.size.is_some() => return Err("'size' is given twice".into()),
-                ("size", Some(value)) => {
-                    header.size = Some(value.parse().map_err(|_| {
-                        format!("Invalid value for 'size': '{}' is not a number of bytes", shorten(value))
-                    })?);
+                (
+                    key @ ("size" | "file" | "out" | "same" | "image" | "format" | "sampler" | "pipe" | "packet"),
+                    None,
+                ) => {
+                    return Err(format!("Expected = after '{key}'"));
                 }
+                (key @ "size", Some(value)) => once(&mut header.size, key, number(key, value, "bytes")?)?,
+                (key @ "packet", Some(value)) => once(&mut header.packet, key, number(key, value, "bytes")?)?,
+                (key @ "pipe", Some(value)) => once(&mut header.pipe, key, number(key, value, "packets")?)?,
+                (key @ "out", Some(value)) => once(&mut header.out, key, value.into())?,
+                (key @ "same", Some(value)) => once(&mut header.same, key, value.into())?,
+                (key @ "image", Some(value)) => once(&mut header.image, key, value.into())?,
+                (key @ "format", Some(value)) => once(&mut header.format, key, value.into())?,
+                (key @ "sampler", Some(value)) => once(&mut header.sampler, key, value.into())?,
+                ("file", Some(value)) => header.set_initial(Initial::File(value.into()))?,
+                ("queue", None) => header.is_queue = true,
                 ("fill", None) => return Err("Expected =VALUE after 'fill'".into()),
                 ("range", None) => return Err("Expected =START:INC:END after 'range'".into()),
                 ("fill", Some(value)) => header.set_initial(Initial::Fill(value.into()))?,
@@ -77,10 +109,47 @@ impl Header {
         if header.is_read_only && header.is_write_only {
             return Err("'ro' and 'wo' are mutually exclusive".into());
         }
-        if header.is_null && (header.size.is_some() || header.initial.is_some() || header.is_dumped) {
+        let has_memory = header.size.is_some() || header.initial.is_some() || header.is_kept();
+        if header.same.is_some() && has_memory {
+            return Err("'same' takes its size and contents from the other argument, which also has the dump".into());
+        }
+        if header.is_null && (has_memory || header.same.is_some()) {
             return Err("'null' not valid with other argument descriptors".into());
         }
         Ok(header)
+    }
+
+    /// Whether its contents are wanted after the launch.
+    pub fn is_kept(&self) -> bool {
+        self.is_dumped || self.out.is_some()
+    }
+
+    /// Refuses words that mean nothing for the parameter.
+    pub fn check_fit(&self, kind: ParameterKind) -> Result<(), String> {
+        let is_buffer = matches!(kind, ParameterKind::Pointer(Space::Global | Space::Constant));
+        let is_global = kind == ParameterKind::Pointer(Space::Global);
+        let (is_image, is_pipe) = (matches!(kind, ParameterKind::Image(_)), kind == ParameterKind::Pipe);
+        let is_memory = is_buffer || is_image || is_pipe;
+        let misused = [
+            (self.is_dumped && !is_memory, "'dump' only valid for memory objects"),
+            (self.out.is_some() && !is_memory, "'out' only valid for memory objects"),
+            (self.is_null && !is_buffer, "'null' only valid for buffer arguments"),
+            (
+                matches!(self.initial, Some(Initial::Unset)) && !is_buffer && !is_image,
+                "'noinit' only valid for buffer arguments",
+            ),
+            (self.same.is_some() && !is_buffer && !is_image, "'same' only valid for buffers and images"),
+            (self.is_read_only && !is_global && !is_image, "'ro' only valid for global memory buffers"),
+            (self.is_write_only && !is_global && !is_image, "'wo' only valid for global memory buffers"),
+            (
+                (self.image.is_some() || self.format.is_some()) && !is_image,
+                "'image' and 'format' only valid for images",
+            ),
+            ((self.pipe.is_some() || self.packet.is_some()) && !is_pipe, "'pipe' and 'packet' only valid for pipes"),
+            (self.sampler.is_some() && kind != ParameterKind::Sampler, "'sampler' only valid for samplers"),
+            (self.is_queue && kind != ParameterKind::Queue, "'queue' only valid for queues"),
+        ];
+        misused.into_iter().find(|&(is_misused, _)| is_misused).map_or(Ok(()), |(_, message)| Err(message.into()))
     }
 
     fn set_initial(&mut self, initial: Initial) -> Result<(), String> {

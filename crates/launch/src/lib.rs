@@ -1,15 +1,18 @@
 //! Launches that are described in `.sim` files, and the dumps of their results. `docs/sim-format.md` has the format.
 
 mod arguments;
-mod dump;
+mod contents;
+mod data_file;
 mod element;
+mod handles;
 mod header;
+mod output;
 mod range;
 mod scanner;
 
-pub use dump::Dump;
 use kernlens_engine::{Argument, Limits, NdRange};
 use kernlens_ir::{Kernel, Module};
+pub use output::Output;
 use scanner::Scanner;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -50,7 +53,7 @@ pub struct SimFile {
 /// The arguments of a launch, ready to run.
 pub struct Arguments {
     pub values: Vec<Argument>,
-    pub dumps: Vec<Dump>,
+    pub outputs: Vec<Output>,
     pub warnings: Vec<SimError>,
 }
 
@@ -72,7 +75,8 @@ impl SimFile {
 
     pub fn parse(text: String, folder: &Path) -> Result<Self, SimError> {
         let mut scanner = Scanner::new(text);
-        let build_options = scanner.directives("options").collect::<Vec<_>>().join(" ");
+        let build_options =
+            scanner.directives("options").filter(|text| text.starts_with('-')).collect::<Vec<_>>().join(" ");
         let is_program = |line: &str| {
             Path::new(line)
                 .extension()
@@ -86,13 +90,19 @@ impl SimFile {
         })?;
         let kernel_line = scanner.line();
         let (global, local) = (sizes(&mut scanner, "NDRange")?, sizes(&mut scanner, "work-group size")?);
+        let range_line = scanner.line();
+        let mut range = NdRange { dimensions: 3, global, local, offset: [0; 3] };
+        while scanner.peek().is_some_and(|(next, _)| next.is_ascii_alphabetic()) {
+            refine(&mut range, scanner.word().unwrap_or_default())
+                .map_err(|cause| SimError::at(scanner.line(), cause))?;
+        }
         let mut file = Self {
             program: PathBuf::new(),
             kernel,
-            range: NdRange { dimensions: 3, global, local, offset: [0; 3] },
+            range,
             build_options,
             kernel_line,
-            range_line: scanner.line(),
+            range_line,
             folder: folder.to_owned(),
             scanner,
         };
@@ -109,6 +119,24 @@ impl SimFile {
     pub fn arguments(mut self, module: &Module, kernel: &Kernel, limits: &Limits) -> Result<Arguments, SimError> {
         arguments::read(&mut self, module, kernel, limits)
     }
+}
+
+/// Applies one of the words that may follow the sizes.
+fn refine(range: &mut NdRange, word: &str) -> Result<(), String> {
+    let (key, value) = word.split_once('=').unwrap_or((word, ""));
+    let numbers: Option<Vec<u64>> = value.split(',').map(|number| number.parse().ok()).collect();
+    match (&*key.to_ascii_lowercase(), numbers.as_deref()) {
+        ("offset", Some(offset)) if offset.len() <= 3 => range.offset[..offset.len()].copy_from_slice(offset),
+        ("offset", _) => return Err("Expected offset=X,Y,Z, with no spaces".into()),
+        ("dimensions", Some(&[dimensions @ 1..=3])) => range.dimensions = dimensions as u32,
+        ("dimensions", _) => return Err("Expected dimensions=1, 2 or 3, with no spaces".into()),
+        _ => return Err(format!("Expected argument header <...>, but found '{}'", scanner::shorten(word))),
+    }
+    let is_used = |axis: usize| (range.global[axis], range.local[axis], range.offset[axis]) != (1, 1, 0);
+    if (range.dimensions as usize..3).any(is_used) {
+        return Err(format!("with dimensions={}, the later sizes must be 1 and their offsets 0", range.dimensions));
+    }
+    Ok(())
 }
 
 fn sizes(scanner: &mut Scanner, what: &str) -> Result<[u64; 3], SimError> {

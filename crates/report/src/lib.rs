@@ -14,6 +14,8 @@ pub use text::{plural, render, render_stop};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: Kind,
+    /// The name that switches off this sort of finding within its kind, if there is one.
+    pub rule: Option<String>,
     pub severity: Severity,
     pub message: String,
     pub kernel: String,
@@ -88,7 +90,7 @@ impl Report {
         let mut places: Vec<_> =
             finding.locations.iter().map(|place| (place.file.clone(), place.line, place.column)).collect();
         places.sort();
-        let message = places.is_empty().then(|| finding.message.clone());
+        let message = if places.is_empty() { Some(finding.message.clone()) } else { finding.rule.clone() };
         let index =
             *self.index.entry((finding.kind, finding.kernel.clone(), places, message)).or_insert(self.findings.len());
         if let Some(known) = self.findings.get_mut(index) {

@@ -5,7 +5,7 @@ use super::locate::Target;
 use super::registers::{Form, Shape, Spare};
 use crate::memory::Region;
 use crate::plan::Motion;
-use crate::races::Mark;
+use crate::races::{Mark, Sharing};
 use crate::stage::{Home, Object, Stage};
 use kernlens_ir::Space;
 
@@ -66,7 +66,7 @@ impl<'a> Machine<'a> {
             &motion.request,
             #[inline(always)]
             |machine, target| {
-                machine.watch_motion(target, motion, Mark::Read, false);
+                machine.watch_load(target, motion);
                 motion.parts.iter().for_each(
                     #[inline(always)]
                     |&(shift, out)| machine.read(target, shift, motion.size, out),
@@ -83,7 +83,7 @@ impl<'a> Machine<'a> {
     fn load_piecemeal(&mut self, motion: &Motion) {
         motion.parts.iter().for_each(|&(_, out)| self.registers.set(out, Shape::uniform(0)));
         self.sort_out(&motion.request, &mut |machine, target| {
-            machine.watch_motion(target, motion, Mark::Read, false);
+            machine.watch_load(target, motion);
             for &(shift, out) in &motion.parts {
                 let loaded = machine.registers.spare(Spare::Loaded, machine.registers.width(out));
                 machine.read(target, shift, motion.size, loaded);
@@ -115,17 +115,27 @@ impl<'a> Machine<'a> {
                     |&(shift, value)| machine.write(target, shift, motion.size, value),
                 );
                 if machine.is_filtered(target) {
-                    let (mark, is_joint) = machine.classify_store(target, motion);
-                    machine.watch_motion(target, motion, mark, is_joint);
+                    let (mark, sharing) = machine.classify_store(target, motion);
+                    machine.watch_motion(target, motion, mark, sharing);
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn watch_motion(&mut self, target: &Target, motion: &Motion, mark: Mark, is_joint: bool) {
+    fn watch_load(&mut self, target: &Target, motion: &Motion) {
         if target.object.watch.is_some() {
-            motion.runs.iter().for_each(|run| self.watch(target, run.clone(), mark, is_joint));
+            self.watch_motion(
+                target,
+                motion,
+                if self.counts_as_atomic(target) { Mark::Commuting } else { Mark::Read },
+                Sharing::Usual,
+            );
         }
+    }
+
+    #[inline(always)]
+    fn watch_motion(&mut self, target: &Target, motion: &Motion, mark: Mark, sharing: Sharing) {
+        motion.runs.iter().for_each(|run| self.watch_as(target, run.clone(), mark, sharing));
     }
 }

@@ -1,17 +1,17 @@
 //! Atomic operations. The lanes of a batch take their turns in order.
 
 use super::Machine;
+use super::combine::combined;
 use super::locate::Target;
 use super::registers::{Shape, Spare};
 use super::transfer::flat;
 use crate::memory::Unset;
 use crate::plan::{Node, Reg, Request};
-use crate::races::Mark;
+use crate::races::{Mark, Sharing, Step};
 use crate::stage::Home;
 use kernlens_evidence::{Access, Usage};
-use kernlens_ir::builtin::Math;
-use kernlens_ir::{Atomic, Scalar};
-use kernlens_lanes::{Cast, FloatOp, Operation, Width};
+use kernlens_ir::{Atomic, Combine, Scalar, scope};
+use kernlens_lanes::{Operation, Width};
 
 /// With more failures than this in one step, lanes are better off retrying one at a time.
 const CONTENDED_LANES: usize = 16;
@@ -19,52 +19,12 @@ const CONTENDED_LANES: usize = 16;
 /// What an atomic leaves in memory.
 #[inline(always)]
 fn updated(atomic: Atomic, scalar: Scalar, old: u64, operand: u64, expected: u64) -> u64 {
-    let is_less = |signed: bool| if signed { scalar.signed(operand) < scalar.signed(old) } else { operand < old };
-    scalar.ones()
-        & match atomic {
-            Atomic::Load => old,
-            Atomic::Store | Atomic::Exchange => operand,
-            Atomic::CompareExchange => {
-                if old == expected {
-                    operand
-                } else {
-                    old
-                }
-            }
-            _ if scalar.is_float() => updated_float(atomic, scalar, old, operand),
-            Atomic::Add => old.wrapping_add(operand),
-            Atomic::Sub => old.wrapping_sub(operand),
-            Atomic::And => old & operand,
-            Atomic::Or => old | operand,
-            Atomic::Xor => old ^ operand,
-            Atomic::Min { signed } => {
-                if is_less(signed) {
-                    operand
-                } else {
-                    old
-                }
-            }
-            Atomic::Max { signed } => {
-                if is_less(signed) {
-                    old
-                } else {
-                    operand
-                }
-            }
-        }
-}
-
-fn updated_float(atomic: Atomic, scalar: Scalar, old: u64, operand: u64) -> u64 {
-    let run = |operation: Operation, a, b| (operation.primitive().scalar)(a, b, 0).0;
-    let through = |cast: Cast, value| if scalar == Scalar::F16 { run(Operation::Cast(cast), value, 0) } else { value };
-    let width = Width::for_bits(scalar.bits());
-    let operation = match atomic {
-        Atomic::Sub => Operation::Float(FloatOp::Sub, width),
-        Atomic::Min { .. } => Operation::Math(Math::Fmin, width),
-        Atomic::Max { .. } => Operation::Math(Math::Fmax, width),
-        _ => Operation::Float(FloatOp::Add, width),
-    };
-    through(Cast::SingleToHalf, run(operation, through(Cast::HalfToSingle, old), through(Cast::HalfToSingle, operand)))
+    match atomic {
+        Atomic::Load => old,
+        Atomic::CompareExchange if old != expected => old,
+        Atomic::Store | Atomic::Exchange | Atomic::CompareExchange => operand,
+        Atomic::Combine(combine) => combined(combine, scalar, old, operand),
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +33,10 @@ struct Update {
     scalar: Scalar,
     operand: Reg,
     expected: Reg,
+    order: Reg,
+    scope: Reg,
+    /// Of a compare-and-swap that fails.
+    failure_order: Reg,
 }
 
 impl Machine<'_> {
@@ -81,8 +45,10 @@ impl Machine<'_> {
         let request =
             Request { reads: atomic != Atomic::Store, ..Request::new(node.site, &node.inputs, access, scalar.bytes()) };
         // An operand that the atomic lacks is stood in for by its order.
-        let [operand, expected] = [4, 5].map(|input| *node.inputs.get(input).unwrap_or(&node.inputs[2]));
-        let (update, out) = (Update { atomic, scalar, operand, expected }, node.outputs[0]);
+        let [order, scope, operand, expected, failure_order] =
+            [2, 3, 4, 5, 6].map(|input| *node.inputs.get(input).unwrap_or(&node.inputs[2]));
+        let (update, out) =
+            (Update { atomic, scalar, operand, expected, order, scope, failure_order }, node.outputs[0]);
         if self.locate(&request, |machine, target| machine.update(target, update, out)) {
             return;
         }
@@ -97,7 +63,11 @@ impl Machine<'_> {
 
     fn update(&mut self, target: &Target, update: Update, out: Reg) {
         let (home, size) = (target.object.home, update.scalar.bytes());
-        self.watch(target, 0..size.into(), Mark::Commuting, false);
+        match self.uniform(update.scope) {
+            Some(scope::DEVICE | scope::ALL_DEVICES) => self.watch(target, 0..size.into(), Mark::Commuting),
+            Some(scope::WORK_GROUP) => self.watch_as(target, 0..size.into(), Mark::Commuting, Sharing::WithinGroup),
+            _ => self.watch(target, 0..size.into(), Mark::Write),
+        }
         let is_private = matches!(home, Home::Private(_));
         let has_unset = self.taints.any()
             && [update.operand, update.expected].iter().any(|&input| self.taints.lanes(input).is_some());
@@ -130,9 +100,11 @@ impl Machine<'_> {
                 }
                 match (update.atomic, update.scalar) {
                     // The commonest one gets a loop of its own.
-                    (Atomic::Add, Scalar::I32) => {
-                        self.update_flat(target, Update { atomic: Atomic::Add, scalar: Scalar::I32, ..update }, out)
-                    }
+                    (Atomic::Combine(Combine::Add), Scalar::I32) => self.update_flat(
+                        target,
+                        Update { atomic: Atomic::Combine(Combine::Add), scalar: Scalar::I32, ..update },
+                        out,
+                    ),
                     _ => self.update_flat(target, update, out),
                 }
             }
@@ -159,7 +131,7 @@ impl Machine<'_> {
     /// Returns whether memory changed.
     #[inline(always)]
     fn update_flat(&mut self, target: &Target, update: Update, out: Reg) -> bool {
-        let Update { atomic, scalar, operand, expected } = update;
+        let Update { atomic, scalar, operand, expected, .. } = update;
         let (region, size) = (&flat(self.stage, &self.locals, target.object.home).region, scalar.bytes());
         let (geometry, same_operand, mut changed) = (&self.geometry, self.uniform(operand), false);
         let mut step = std::convert::identity(
@@ -244,9 +216,9 @@ impl Machine<'_> {
             }
             atomic => old.or(operand).map(|source| {
                 let op = match atomic {
-                    Atomic::And => kernlens_lanes::IntOp::And,
-                    Atomic::Or => kernlens_lanes::IntOp::Or,
-                    Atomic::Xor => kernlens_lanes::IntOp::Xor,
+                    Atomic::Combine(Combine::And) => kernlens_lanes::IntOp::And,
+                    Atomic::Combine(Combine::Or) => kernlens_lanes::IntOp::Or,
+                    Atomic::Combine(Combine::Xor) => kernlens_lanes::IntOp::Xor,
                     _ => return Unset { bits: u64::MAX, is_padding: false, ..source },
                 };
                 let (values, unset) = (
@@ -263,12 +235,26 @@ impl Machine<'_> {
     }
 
     fn track_atomic(&mut self, target: &Target, update: Update, out: Reg) {
-        let mut witness = self.witness(target, target.access);
+        let (mut witness, home) = (self.witness(target, target.access), target.object.home);
         for lane in self.active.mask.clone().iter() {
             let failed =
                 update.atomic == Atomic::CompareExchange && self.value(out, lane) != self.value(update.expected, lane);
-            (witness.lane, witness.access.writes) = (lane as u32, target.access.writes && !failed);
-            self.track_one(target, (self.offset(target, lane), update.scalar.bytes(), 0), witness);
+            let (offset, scope) = (self.offset(target, lane), self.value(update.scope, lane));
+            let order = self.value(if failed { update.failure_order } else { update.order }, lane);
+            (witness.lane, witness.access.writes, witness.scope) =
+                (lane as u32, target.access.writes && !failed, scope as u8);
+            let step =
+                Step { batch: witness.batch, lane: witness.lane, time: witness.time, spot: witness.spot, order, scope };
+            let location = (home, if let Home::Shared(_) = home { 0 } else { witness.batch }, offset);
+            let orders = if let Home::Private(_) = home { 0 } else { u64::MAX };
+            if update.atomic != Atomic::Store {
+                self.orders(orders).for_each(|order| order.read(location, step));
+            }
+            self.track_one(target, (offset, update.scalar.bytes(), 0), witness);
+            if witness.access.writes {
+                self.orders(orders).for_each(|order| order.write(location, step, update.atomic != Atomic::Store));
+            }
         }
+        self.meetings.time += 1;
     }
 }

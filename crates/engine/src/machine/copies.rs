@@ -34,9 +34,9 @@ impl Machine<'_> {
             let mut unserved = machine.active.mask.clone();
             machine.for_each_target(&reading, |machine, source| {
                 unserved.remove(&machine.active.mask);
-                machine.watch(source, 0..bytes, Mark::Read, false);
+                machine.watch(source, 0..bytes, Mark::Read);
                 machine.for_each_target(&writing, |machine, target| {
-                    machine.watch(target, 0..bytes, Mark::Write, false);
+                    machine.watch(target, 0..bytes, Mark::Write);
                     machine.copy_between(target, source, bytes);
                 });
             });
@@ -63,8 +63,10 @@ impl Machine<'_> {
 
     fn copy_piece(&mut self, target: &Target, source: &Target, (offset, size): (u64, u32)) {
         let copied = self.registers.spare(Spare::Copied, Width::Narrow);
+        self.is_copying = true;
         self.read(source, offset, size, copied);
         self.write(target, offset, size, copied);
+        self.is_copying = false;
         self.taints.clear(copied);
     }
 
@@ -79,7 +81,7 @@ impl Machine<'_> {
 
     fn fill_with(&mut self, request: &Request, word: Reg) {
         self.for_each_target(request, |machine, target| {
-            machine.watch(target, 0..request.access.size, Mark::Write, false);
+            machine.watch(target, 0..request.access.size, Mark::Write);
             pieces(request.access.size).for_each(|(offset, size)| machine.write(target, offset, size, word));
         });
     }

@@ -264,7 +264,7 @@ impl<'a> Machine<'a> {
             _ => self.report(Kind::NullPointer, site, &lanes, |machine, lane| Fault::NullPointer {
                 access,
                 address: address(machine, lane),
-                argument: (id != tag::NONE).then(|| machine.stage.plan.objects[id as usize].variable.name.to_string()),
+                argument: (id != tag::NONE).then(|| machine.stage.descriptions[id as usize].variable.name.to_string()),
             }),
         }
     }

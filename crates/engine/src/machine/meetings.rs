@@ -1,52 +1,32 @@
-//! What the work-items of a group do together: barriers and asynchronous copies. A batch that has them is one group.
-//!
-//! A copy moves its data at once. To the race checks it is an access by the whole group that lasts until it is waited
-//! for, which is how touching its bytes too early is found.
+//! What the work-items of a group or sub-group must do together. A batch that has any of it is one group.
 
 use super::Machine;
-use super::locate::Target;
-use super::registers::{Shape, Spare};
-use super::transfer::flat;
-use crate::findings::{Key, Spot};
-use crate::plan::{Action, Node, Reg, Request};
-use crate::races::{Footprint, Mark, Pattern};
-use crate::stage::Home;
-use kernlens_evidence::{Access, Fault, Kind, Meeting, Usage};
-use kernlens_ir::fence;
-use kernlens_lanes::{IntOp, Mask, Width};
-
-/// One side of a copy: `count` elements, `step` bytes apart, from the target's offset on.
-#[derive(Clone)]
-struct Side<'a> {
-    target: Target<'a>,
-    count: u64,
-    step: u64,
-}
-
-struct Copy<'a> {
-    event: u64,
-    /// Tells it from the batch's other copies.
-    number: u32,
-    spot: Spot,
-    sides: Vec<Side<'a>>,
-}
+use crate::plan::{Action, Node, Reg};
+use kernlens_evidence::{Fault, Meeting, Usage};
+use kernlens_ir::{Group, fence, order, scope};
+use kernlens_lanes::Mask;
 
 #[derive(Default)]
-pub struct Meetings<'a> {
-    pub barriers: u32,
-    local_interval: u32,
-    global_interval: u32,
-    in_flight: Vec<Copy<'a>>,
-    copies: u32,
+pub struct Meetings {
+    /// Counts the batch's barriers, atomics and fences.
+    pub time: u64,
+    /// The time after the last barrier of the group: for each flag, and then for any.
+    intervals: [u64; 3],
+    pub last_barrier: u64,
+    pub last_sub_group_barrier: u64,
 }
 
-impl Meetings<'_> {
-    pub fn interval(&self, home: Home) -> u32 {
-        if let Home::Local(_) = home { self.local_interval } else { self.global_interval }
+impl Meetings {
+    pub fn interval(&self, flag: u64) -> u64 {
+        self.intervals[flag.trailing_zeros() as usize]
     }
 }
 
-impl<'a> Machine<'a> {
+fn group_of(meeting: Meeting) -> Group {
+    if let Meeting::Barrier(group) | Meeting::Collective(group) = meeting { group } else { Group::WorkGroup }
+}
+
+impl Machine<'_> {
     /// After a divergence the lanes that came go on, as if all had.
     pub(super) fn meet(&mut self, node: &Node) {
         node.outputs.iter().for_each(|&output| self.taints.clear(output));
@@ -58,41 +38,95 @@ impl<'a> Machine<'a> {
             Action::WaitEvents => {
                 self.require_everyone(node, Meeting::WaitEvents, &node.inputs[2..]);
                 self.wait_for_events(node);
-                self.pass_barrier(fence::LOCAL | fence::GLOBAL);
+                self.pass_barrier(node, fence::LOCAL | fence::GLOBAL, scope::WORK_GROUP);
             }
-            _ => {
-                self.require_everyone(node, Meeting::Barrier, &node.inputs);
-                self.pass_barrier(self.value(node.inputs[0], self.active.first));
+            Action::Collective { group, collective, by_all, scalar } => {
+                if by_all {
+                    self.require_everyone(node, Meeting::Collective(group), &[]);
+                }
+                self.collective(node, group, collective, scalar);
             }
+            Action::Barrier(group) => {
+                self.require_everyone(node, Meeting::Barrier(group), &node.inputs);
+                match group {
+                    Group::WorkGroup => self.pass_barrier(
+                        node,
+                        self.value(node.inputs[0], self.active.first),
+                        self.value(node.inputs[1], self.active.first),
+                    ),
+                    Group::SubGroup => self.pass_sub_group_barrier(node),
+                }
+            }
+            _ => unreachable!("this is no meeting"),
         }
     }
 
-    fn first_lane(&self) -> Mask {
+    pub(super) fn first_lane(&self) -> Mask {
         Mask::span(self.geometry.lanes, self.active.first..self.active.first + 1)
+    }
+
+    pub(super) fn party_size(&self, group: Group) -> usize {
+        if group == Group::WorkGroup { self.geometry.lanes } else { self.stage.limits.sub_group_size as usize }
+    }
+
+    /// Splits lanes by their group or sub-group. Each part comes with the size that it would have if it were whole.
+    pub(super) fn parties(&self, group: Group, lanes: &Mask) -> Vec<(Mask, usize)> {
+        let (size, all) = (self.party_size(group), self.geometry.lanes);
+        let party = |start: usize| {
+            let mut members = Mask::span(all, start..all.min(start + size));
+            members.keep(lanes);
+            (!members.is_empty()).then(|| (members, size.min(all - start)))
+        };
+        (0..all).step_by(size).filter_map(party).collect()
     }
 
     #[inline]
     fn require_everyone(&mut self, node: &Node, meeting: Meeting, arguments: &[Reg]) {
-        let (arrived, expected) = (self.active.count as u64, self.everyone.count as u64);
-        if arrived != expected {
-            self.report(meeting.kind(), node.site, &self.first_lane(), |machine, _| {
-                let absent = machine.crowds().into_iter().skip(1).map(|(_, crowd)| crowd).collect();
-                Fault::Divergence { meeting, arrived, expected, absent }
-            });
+        if self.active.count != self.everyone.count {
+            for (members, expected) in self
+                .parties(group_of(meeting), &self.active.mask)
+                .into_iter()
+                .filter(|(members, whole)| members.count() != *whole)
+            {
+                self.report(
+                    meeting.kind(),
+                    node.site,
+                    &members.filter(|lane| Some(lane) == members.first()),
+                    |machine, first| {
+                        let start =
+                            first / machine.party_size(group_of(meeting)) * machine.party_size(group_of(meeting));
+                        let mut absent = Mask::span(machine.geometry.lanes, start..start + expected);
+                        absent.remove(&members);
+                        let absent = machine.crowds_among(&absent).into_iter().map(|(_, crowd)| crowd).collect();
+                        Fault::Divergence {
+                            meeting,
+                            arrived: members.count() as u64,
+                            expected: expected as u64,
+                            absent,
+                        }
+                    },
+                );
+            }
         }
         self.require_agreement(node, meeting, arguments);
     }
 
     #[inline]
-    fn require_agreement(&mut self, node: &Node, meeting: Meeting, arguments: &[Reg]) {
-        for &argument in arguments {
-            self.report_unset(argument, node.site, |_, _| Usage::Argument("a work-group function"));
-            if self.uniform(argument).is_none() {
-                let first = self.value(argument, self.active.first);
-                let Some(other) = self.active.mask.iter().find(|&lane| self.value(argument, lane) != first) else {
-                    continue;
-                };
-                return self.report(meeting.kind(), node.site, &self.first_lane(), |machine, _| Fault::Disagreement {
+    pub(super) fn require_agreement(&mut self, node: &Node, meeting: Meeting, arguments: &[Reg]) {
+        arguments.iter().for_each(|&argument| {
+            self.report_unset(argument, node.site, |_, _| Usage::Argument("a work-group function"))
+        });
+        if arguments.iter().all(|&argument| self.uniform(argument).is_some()) {
+            return;
+        }
+        for (members, _) in self.parties(group_of(meeting), &self.active.mask) {
+            let first = members.first().unwrap_or(0);
+            let differs = |&lane: &usize| {
+                arguments.iter().any(|&argument| self.value(argument, lane) != self.value(argument, first))
+            };
+            if let Some(other) = members.iter().find(differs) {
+                let first = Mask::span(self.geometry.lanes, first..first + 1);
+                self.report(meeting.kind(), node.site, &first, |machine, _| Fault::Disagreement {
                     meeting,
                     other: machine.work_item(other),
                 });
@@ -100,159 +134,43 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn pass_barrier(&mut self, flags: u64) {
-        let (local, global) = (flags & fence::LOCAL != 0, flags & fence::GLOBAL != 0);
-        self.meetings.barriers += 1;
-        self.meetings.local_interval += u32::from(local);
-        self.meetings.global_interval += u32::from(global);
+    fn pass_barrier(&mut self, node: &Node, flags: u64, scope: u64) {
+        if self.tracker.is_some() {
+            let step = self.step(node, self.active.first, order::ACQUIRE_RELEASE, scope);
+            self.orders(flags).for_each(|order| order.barrier(step, false));
+        }
+        let meetings = &mut self.meetings;
+        meetings.time += 1;
+        meetings.last_barrier = meetings.time;
+        (0..3).filter(|flag| flags >> flag & 1 != 0).for_each(|flag| meetings.intervals[flag] = meetings.time);
         self.printer.flush(self.batch.index);
         let (filter, around) = self.filter();
-        filter.into_iter().for_each(|filter| filter.close_interval(local, global, around));
-        let in_flight = std::mem::take(&mut self.meetings.in_flight);
-        for copy in &in_flight {
-            let reopened = copy
-                .sides
-                .iter()
-                .filter(|side| if let Home::Local(_) = side.target.object.home { local } else { global });
-            reopened.for_each(|side| self.watch_side(copy, side));
-        }
-        self.meetings.in_flight = in_flight;
+        filter.into_iter().for_each(|filter| filter.close_interval(flags, around));
+        self.reopen_copies(flags);
     }
 
-    /// With one active lane.
-    fn start_copy(&mut self, node: &Node, element: u32) {
-        let [count, target_stride, source_stride, mut event] =
-            [4, 5, 6, 7].map(|input| self.value(node.inputs[input], self.active.first));
-        if event != 0 && !self.meetings.in_flight.iter().any(|copy| copy.event == event) {
-            self.report(Kind::AsyncCopy, node.site, &self.first_lane(), |_, _| Fault::InvalidEvent);
-        }
-        self.meetings.copies += 1;
-        if event == 0 {
-            event = self.meetings.copies.into();
-        }
-        self.registers.set(node.outputs[0], Shape::uniform(event));
-        let source = self.side(node, &node.inputs[2..], Access::read(element.into()), count, source_stride);
-        let target = self.side(node, &node.inputs, Access::write(element.into()), count, target_stride);
-        if let Some(target) = &target {
-            self.move_elements(target, source.as_ref());
-        }
-        let copy = Copy {
-            event,
-            number: self.meetings.copies,
-            spot: (node.site, self.context()),
-            sides: source.into_iter().chain(target).collect(),
-        };
-        copy.sides.iter().for_each(|side| self.watch_side(&copy, side));
-        self.meetings.in_flight.push(copy);
-    }
-
-    /// The elements up to the first that faults, which is reported.
-    fn side(&mut self, node: &Node, pointer: &[Reg], access: Access, count: u64, stride: u64) -> Option<Side<'a>> {
-        let request = Request::new(node.site, pointer, Access { by_group: true, ..access }, access.size as u32);
-        let (step, mut found) = (stride.saturating_mul(access.size), None);
-        if count != 0 {
-            self.for_each_target(&request, |_, target| found = Some(target.clone()));
-        }
-        let target = found?;
-        let room = target.object.start + target.object.size - target.low - access.size;
-        let fitting = room.checked_div(step).map_or(count, |steps| count.min(steps + 1));
-        if fitting < count {
-            self.sort_out(&Request { skip: fitting.saturating_mul(step).min(1 << 62), ..request }, &mut |_, _| {});
-        }
-        Some(Side { target, count: fitting, step })
-    }
-
-    /// Elements that the source lacks become zeros.
-    fn move_elements(&mut self, to: &Side, from: Option<&Side>) {
-        let (lane, context) = (self.active.first, self.context());
-        let (element, size) = (to.target.access.size, to.target.access.size.min(8) as u32);
-        let count =
-            if to.step == 0 { from.map_or(1, |from| if from.step == 0 { 1 } else { from.count }) } else { to.count };
-        self.changes += u64::from(to.target.object.polled);
-        for (index, part) in (0..count).flat_map(|index| (0..element).step_by(8).map(move |part| (index, part))) {
-            let source = from
-                .filter(|from| index < from.count)
-                .map(|from| (&from.target, from.target.low + index * from.step + part));
-            let value = source.map_or(0, |(source, offset)| self.peek(source.object.home, offset, size, lane));
-            let unset = source.and_then(|(source, offset)| {
-                Some(self.with_origin(self.unset_in(source.object.home, offset, size, lane)?, source, offset, context))
-            });
-            let (shift, home) = (index * to.step + part, to.target.object.home);
-            if let Home::Private(index) = home {
-                self.privates[index].poke(to.target.low + shift, size, lane, value, None);
-            } else {
-                self.prepare_to_write(&to.target, shift, size);
-                flat(self.stage, &self.locals, home).region.write(to.target.low + shift, size, value);
-            }
-            unset.into_iter().for_each(|unset| self.store_unset(&to.target, to.target.low + shift, size, lane, unset));
-        }
-    }
-
-    fn watch_side(&mut self, copy: &Copy, side: &Side) {
-        let Side { target, count, step } = side;
-        let Some(watch) = target.object.watch else { return };
-        let (size, repeats) = (target.access.size, if *step == 0 { 1 } else { *count });
-        let step = if repeats == 1 { 0 } else { *step };
-        let footprint = Footprint {
-            site: target.site,
-            mark: if target.access.writes { Mark::Write } else { Mark::Read },
-            size,
-            pattern: Pattern::Affine { base: target.low as i64, strides: [0; 3] },
-            repeats,
-            step: step as i64,
-            bounds: target.low..target.low + (repeats - 1) * step + size,
-            lanes: crate::batch::Active::new(self.first_lane(), &self.geometry),
-            is_joint: true,
-        };
-        if let (Some(filter), around) = self.filter() {
-            return filter.push(watch, footprint, around);
-        }
-        let witness = crate::races::Witness {
-            spot: copy.spot,
-            lane: self.geometry.lanes as u32 + copy.number,
-            ..self.witness(target, target.access)
-        };
-        self.raced.clear();
-        for offset in
-            (0..repeats).flat_map(|index| (0..size).step_by(8).map(move |part| target.low + index * step + part))
-        {
-            self.track_one(target, (offset, size.min(8) as u32, 0), witness);
-        }
-    }
-
-    fn wait_for_events(&mut self, node: &Node) {
-        let count = self.value(node.inputs[2], self.active.first) as i32;
-        let (address, event) =
-            (self.registers.spare(Spare::Copied, Width::Wide), self.registers.spare(Spare::Loaded, Width::Wide));
-        let mut awaited = Vec::new();
-        for index in 0..count.max(0) as u64 {
-            self.apply_by(IntOp::Add, address, node.inputs[1], index * 8);
-            let mut is_readable = false;
-            self.for_each_target(
-                &Request::new(node.site, &[node.inputs[0], address], Access::read(8), 8),
-                |machine, target| {
-                    is_readable = true;
-                    machine.read(target, 0, 8, event);
-                    machine.require_agreement(node, Meeting::WaitEvents, &[event]);
-                    machine.taints.clear(event);
-                    awaited.push(machine.value(event, machine.active.first));
-                },
-            );
-            self.taints.clear(address);
-            if !is_readable {
-                break;
+    /// The filter takes no notice of it, so what it orders is cleared in a replay.
+    fn pass_sub_group_barrier(&mut self, node: &Node) {
+        if self.tracker.is_some() {
+            for first in
+                self.parties(Group::SubGroup, &self.active.mask).into_iter().filter_map(|(members, _)| members.first())
+            {
+                let step = self.step(node, first, order::ACQUIRE_RELEASE, self.value(node.inputs[1], first));
+                self.orders(self.value(node.inputs[0], first)).for_each(|order| order.barrier(step, true));
             }
         }
-        // Zero is what an event holds before it is given a copy, and waiting for it does no harm.
-        if awaited.iter().any(|&event| event != 0 && !self.meetings.in_flight.iter().any(|copy| copy.event == event)) {
-            self.report(Kind::AsyncCopy, node.site, &self.first_lane(), |_, _| Fault::InvalidEvent);
-        }
-        self.meetings.in_flight.retain(|copy| !awaited.contains(&copy.event));
+        self.meetings.time += 1;
+        self.meetings.last_sub_group_barrier = self.meetings.time;
     }
 
-    pub(super) fn report_unwaited_copies(&mut self) {
-        for copy in std::mem::take(&mut self.meetings.in_flight) {
-            self.record(Key { kind: Kind::AsyncCopy, spot: copy.spot, other: None }, 0, 1, |_| Fault::CopyNeverWaited);
+    pub(super) fn fence(&mut self, node: &Node) {
+        if self.tracker.is_some() {
+            for lane in self.active.mask.clone().iter() {
+                let [flags, order, scope] = [0, 1, 2].map(|input| self.value(node.inputs[input], lane));
+                let step = self.step(node, lane, order, scope);
+                self.orders(flags).for_each(|order| order.fence(step));
+            }
         }
+        self.meetings.time += 1;
     }
 }

@@ -5,10 +5,17 @@
 
 mod access;
 mod affine;
+mod aliases;
+mod async_copies;
 mod atomics;
+mod collectives;
+mod combine;
 mod compute;
 mod copies;
+mod enqueue;
+mod exceptions;
 mod flow;
+mod images;
 mod locate;
 mod meetings;
 mod printf;
@@ -67,19 +74,23 @@ pub struct Machine<'a> {
 
     registers: Registers,
     taints: taint::Taints,
+    /// Whether the bytes being moved are those of a whole object, rather than of a member that the source names.
+    is_copying: bool,
     /// By object.
     plain: Vec<Option<access::Plain<'a>>>,
     locals: Vec<Local>,
     privates: Vec<Private>,
     /// Of the pointers in local and private memory.
     stored_pointers: StoredPointers,
-    meetings: meetings::Meetings<'a>,
+    meetings: meetings::Meetings,
+    copies: async_copies::Copies<'a>,
+    aliases: aliases::Aliases,
 
     pub filter: Option<Filter<'a>>,
     /// Lent by the scheduler during a replay.
     pub tracker: Option<Box<Tracker>>,
     /// The races of the current step, so that an access counts once however many bytes it has.
-    raced: Vec<(crate::findings::Key, Mask)>,
+    raced: rustc_hash::FxHashMap<crate::findings::Key, Mask>,
     pub findings: Findings,
     pub printer: printf::Printer,
 }
@@ -121,14 +132,17 @@ impl<'a> Machine<'a> {
             changes: 0,
             taints: taint::Taints::new(registers.len()),
             registers,
+            is_copying: false,
             plain: stage.objects.iter().map(|object| access::Plain::new(stage, object)).collect(),
             locals: stage.local_sizes.iter().map(|&size| Local::new(size)).collect(),
             privates: stage.private_sizes.iter().map(|&size| Private::new(size, lanes)).collect(),
             stored_pointers: StoredPointers::default(),
             meetings: meetings::Meetings::default(),
+            copies: async_copies::Copies::default(),
+            aliases: aliases::Aliases::default(),
             filter: pass.filters.then(|| Filter::new(&stage.watched)),
             tracker: None,
-            raced: Vec::new(),
+            raced: Default::default(),
             findings: Findings::default(),
             printer: printf::Printer::default(),
         }
@@ -148,7 +162,7 @@ impl<'a> Machine<'a> {
         }
         (self.pc, self.active) = (self.stage.plan.entry, self.everyone.clone());
         self.waiting.restart(self.stage.plan.polls);
-        self.meetings = meetings::Meetings::default();
+        (self.meetings, self.copies) = Default::default();
         self.taints.restart(self.geometry.lanes);
         self.locals.iter_mut().for_each(Local::restart);
         self.privates.iter_mut().for_each(|private| private.restart(self.geometry.lanes));
@@ -175,7 +189,9 @@ impl<'a> Machine<'a> {
             Query::NumGroups => Shape::uniform(self.stage.partition.groups[dimension]),
             Query::GlobalOffset => Shape::uniform(range.offset[dimension]),
             Query::WorkDim => Shape::uniform(range.dimensions.into()),
-            Query::GlobalLinearId => unreachable!("the plan computes it from the ids"),
+            Query::MaxSubGroupSize => Shape::uniform(self.stage.limits.sub_group_size.into()),
+            Query::MaxWorkGroupSize => Shape::uniform(self.stage.limits.group_size),
+            _ => unreachable!("the plan computes the rest from these"),
         }
     }
 
@@ -277,6 +293,15 @@ impl<'a> Machine<'a> {
             Action::Copy { target_align, source_align } => self.copy(node, target_align, source_align),
             Action::Fill { align } => self.fill(node, align),
             Action::Atomic { atomic, scalar } => self.atomic(node, atomic, scalar),
+            Action::Fence => self.fence(node),
+            Action::IsIn(space) => self.test_space(node, space),
+            Action::ReadImage(how) => self.read_image(node, how),
+            Action::WriteImage(how) => self.write_image(node, how),
+            Action::QueryImage(query) => self.query_image(node, query),
+            Action::Device(op) => self.device(node, op),
+            Action::NoteAlias { ref sets, writes } => self.note_alias(node, **sets, writes),
+            Action::CheckAliases(promise) => self.check_aliases(promise),
+            Action::CheckFloat(check) => self.check_float(node, check),
             Action::Printf(ref types) => self.printf(node, types),
             Action::Unreachable => {
                 self.report(Kind::Unreachable, node.site, &self.active.mask.clone(), |_, _| Fault::Unreachable)

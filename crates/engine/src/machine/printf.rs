@@ -5,7 +5,7 @@ use crate::plan::{Node, Reg, Request};
 use crate::{CNumber, c_format};
 use kernlens_evidence::{Access, Usage};
 use kernlens_ir::{Scalar, Type};
-use kernlens_lanes::{Cast, Mask, Operation};
+use kernlens_lanes::{Mask, float_value};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The largest width or precision.
@@ -80,15 +80,7 @@ impl<'a> Specifier<'a> {
         let number = match (self.conversion, scalar) {
             (b'c', _) if scalar.is_integer() => return self.pad(&[bits as u8], out),
             (b'p', _) => return self.pad(format!("{bits:#x}").as_bytes(), out),
-            (_, Scalar::F16) => {
-                return self.number(
-                    Scalar::F32,
-                    (Operation::Cast(Cast::HalfToSingle).primitive().scalar)(bits, 0, 0).0,
-                    out,
-                );
-            }
-            (_, Scalar::F32) => CNumber::Float(f32::from_bits(bits as u32).into()),
-            (_, Scalar::F64) => CNumber::Float(f64::from_bits(bits)),
+            _ if scalar.is_float() => CNumber::Float(float_value(scalar, bits)),
             (b'd' | b'i', _) => CNumber::Integer(integer.signed(bits) as u64),
             _ => CNumber::Integer(bits & integer.ones()),
         };

@@ -7,12 +7,13 @@ use crate::memory::{Holder, Provenance, StoredPointers};
 use crate::plan::{Node, ObjectId, Reg, tag};
 use crate::stage::Home;
 use kernlens_evidence::{Access, Bound, Fault, Kind};
+use kernlens_ir::Space;
 use kernlens_lanes::{IntOp, Mask, Operation, Width};
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Machine<'_> {
     /// The object of a pointer in one lane, and its offset there.
-    fn pointee(&self, pointer: &[Reg], lane: usize) -> Option<(ObjectId, i64)> {
+    pub(super) fn pointee(&self, pointer: &[Reg], lane: usize) -> Option<(ObjectId, i64)> {
         let tag = self.value(pointer[0], lane) as u32;
         let object = &self.stage.objects[tag::object(tag) as usize];
         (object.home != Home::Nowhere)
@@ -92,6 +93,19 @@ impl Machine<'_> {
                 bound: Bound::Member { path, size },
             }
         });
+    }
+
+    pub(super) fn test_space(&mut self, node: &Node, space: Space) {
+        let is_in = |tag: u64| {
+            let object = &self.stage.objects[tag::object(tag as u32) as usize];
+            u64::from(object.home != Home::Nowhere && object.space == space)
+        };
+        match self.uniform(node.inputs[0]) {
+            Some(tag) => self.registers.set(node.outputs[0], Shape::uniform(is_in(tag))),
+            None => self.registers.fill(node.outputs[0], &self.active, |registers, lane| {
+                is_in(registers.value(node.inputs[0], lane, &self.geometry))
+            }),
+        }
     }
 
     pub(super) fn resolve(&mut self, node: &Node) {

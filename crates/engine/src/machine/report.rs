@@ -31,14 +31,25 @@ impl Machine<'_> {
         describe: impl FnOnce(&Self, usize) -> Fault,
     ) {
         if let Some(first) = lanes.first() {
-            let key = Key { kind, spot: (site, self.context()), other: None };
+            let key = Key::at(kind, (site, self.context()));
             self.record(key, first, lanes.count() as u64, |machine| describe(machine, first));
         }
     }
 
     pub(super) fn record(&mut self, key: Key, lane: usize, count: u64, describe: impl FnOnce(&Self) -> Fault) {
+        self.record_at(key, key.spot, lane, count, describe);
+    }
+
+    pub(super) fn record_at(
+        &mut self,
+        key: Key,
+        spot: Spot,
+        lane: usize,
+        count: u64,
+        describe: impl FnOnce(&Self) -> Fault,
+    ) {
         if self.stage.checks.has(key.kind) && !self.findings.add_to_count(key, self.batch.index, count) {
-            let place = self.stage.place(key.spot.0, key.spot.1);
+            let place = self.stage.place(spot.0, spot.1);
             let evidence = Evidence {
                 fault: describe(self),
                 place,
@@ -52,8 +63,13 @@ impl Machine<'_> {
 
     /// Where the work-items that have not finished stand.
     pub fn crowds(&self) -> Vec<(Spot, Crowd)> {
+        self.crowds_among(&self.everyone.mask)
+    }
+
+    pub(super) fn crowds_among(&self, among: &Mask) -> Vec<(Spot, Crowd)> {
         let plan = self.stage.plan;
-        let crowd = |(standing, lanes): (Vec<usize>, Mask)| {
+        let crowd = |(standing, mut lanes): (Vec<usize>, Mask)| {
+            lanes.keep(among);
             let (&pc, calls) = standing.split_last()?;
             let mut sites = plan.steps[pc..].iter().filter_map(|step| step.site());
             let site =

@@ -5,7 +5,7 @@ use super::registers::Shape;
 use super::taint_rules::{only_moves_bits, unset_bits};
 use crate::findings::Key;
 use crate::memory::{self, Unset};
-use crate::plan::{Compute, Node, ObjectId, Reg, Site};
+use crate::plan::{Compute, Node, ObjectId, Reg, Site, tag};
 use cranelift_entity::EntityRef;
 use kernlens_evidence::{Fault, Kind, Origin, Usage};
 use kernlens_lanes::{Mask, Operation};
@@ -163,14 +163,14 @@ impl Machine<'_> {
         usage: &dyn Fn(&Self, usize) -> Usage,
     ) {
         let key = Key {
-            kind: Kind::Uninitialized,
-            spot: (site, self.context()),
             other: unset.origin.map(|origin| (origin.site, origin.context)),
+            ..Key::at(Kind::Uninitialized, (site, self.context()))
         };
         self.record(key, lane, 1, |machine| Fault::Uninitialized {
             usage: usage(machine, lane),
             origin: unset.origin.map(|origin| Origin {
-                element: machine.stage.element(origin.object, origin.offset as i64, 1),
+                element: (origin.object != tag::NONE)
+                    .then(|| machine.stage.element(origin.object, origin.offset as i64, 1)),
                 read: machine.stage.place(origin.site, origin.context),
             }),
         });

@@ -162,10 +162,16 @@ impl Machine<'_> {
         Some(unset).filter(|unset| unset.bits != 0 && self.tracks_unset())
     }
 
+    fn first_data_byte(&self, target: &Target, offset: u64, bits: u64) -> Option<u64> {
+        // Objects are also copied byte by byte.
+        let is_copy = self.is_copying || target.access.by_group || target.access.size == 1;
+        self.stage.first_data_byte(target.id, offset, bits, is_copy)
+    }
+
     /// Makes this read the origin of unset bits that have none.
     pub(super) fn with_origin(&self, unset: Unset, target: &Target, offset: u64, context: u32) -> Unset {
         let offset = offset - target.object.start;
-        let data = self.stage.first_data_byte(target.id, offset, unset.bits);
+        let data = self.first_data_byte(target, offset, unset.bits);
         let first = data.unwrap_or(offset + u64::from(unset.bits.trailing_zeros() / 8));
         let origin = unset.origin.unwrap_or(Origin { site: target.site, context, object: target.id, offset: first });
         Unset { bits: unset.bits, origin: Some(origin), is_padding: unset.is_padding || data.is_none() }
@@ -297,7 +303,7 @@ impl Machine<'_> {
             Home::Local(index) => self.locals[index].store_unset(offset, size, unset),
             _ if unset.is_padding => {}
             _ => {
-                if let Some(byte) = self.stage.first_data_byte(target.id, offset - target.object.start, unset.bits) {
+                if let Some(byte) = self.first_data_byte(target, offset - target.object.start, unset.bits) {
                     self.report_unset_value(unset, target.site, lane, &|machine, _| {
                         Usage::Stored(machine.stage.element(target.id, byte as i64, 1))
                     });

@@ -9,8 +9,9 @@ use super::registers::Shape;
 use super::{Machine, Pause};
 use crate::batch::Active;
 use crate::memory::Unset;
-use crate::plan::{Action, Node, Reg};
+use crate::plan::{Action, Node, Reg, Step};
 use cranelift_entity::EntityRef;
+use kernlens_ir::Group;
 use kernlens_lanes::Mask;
 use std::collections::VecDeque;
 
@@ -75,7 +76,10 @@ impl Machine<'_> {
         if let Action::Poll { index, is_atomic } = node.action {
             return self.poll(node, index, is_atomic);
         }
-        if !std::mem::take(&mut self.waiting.is_gathered) && self.waiting.has_aside() {
+        if !std::mem::take(&mut self.waiting.is_gathered)
+            && self.waiting.has_aside()
+            && self.gathered(self.pc, &self.active.mask) != self.active.mask
+        {
             let (standing, lanes) = self.set_all_aside();
             join(&mut self.waiting.at_meetings, standing, lanes);
             return self.choose_lanes();
@@ -83,6 +87,42 @@ impl Machine<'_> {
         self.meet(node);
         self.pc += 1;
         None
+    }
+
+    /// Of the lanes at a meeting, those that need wait for no others.
+    fn gathered(&self, pc: usize, lanes: &Mask) -> Mask {
+        let group = match &self.stage.plan.steps[pc] {
+            Step::Together(node) => match node.action {
+                Action::Collective { by_all: false, .. }
+                    if self.waiting.ready.is_empty()
+                        && self.waiting.stuck.iter().all(|stuck| stuck.2 == Some(self.changes)) =>
+                {
+                    return lanes.clone();
+                }
+                Action::Barrier(group) | Action::Collective { group, .. } => group,
+                _ => Group::WorkGroup,
+            },
+            _ => Group::WorkGroup,
+        };
+        let mut gathered = Mask::none(self.geometry.lanes);
+        self.parties(group, lanes)
+            .iter()
+            .filter(|(members, whole)| members.count() == *whole)
+            .for_each(|(members, _)| gathered.add(members));
+        gathered
+    }
+
+    /// Takes lanes from a meeting that can go on while others still wait in a loop.
+    fn take_gathered(&mut self) -> Option<(Standing, Mask)> {
+        let sets =
+            self.waiting.at_meetings.iter().map(|(standing, lanes)| self.gathered(standing[standing.len() - 1], lanes));
+        let (index, lanes) = sets.enumerate().find(|(_, lanes)| !lanes.is_empty())?;
+        let (standing, rest) = &mut self.waiting.at_meetings[index];
+        rest.remove(&lanes);
+        let standing = standing.clone();
+        self.waiting.at_meetings.retain(|(_, lanes)| !lanes.is_empty());
+        self.waiting.is_gathered = true;
+        Some((standing, lanes))
     }
 
     fn poll(&mut self, node: &Node, index: usize, is_atomic: bool) -> Option<Pause> {
@@ -130,18 +170,20 @@ impl Machine<'_> {
     /// For when the active lanes have finished or been set aside.
     pub(super) fn choose_lanes(&mut self) -> Option<Pause> {
         let waiting = &mut self.waiting;
-        let others_may_come = !(waiting.stuck.is_empty() && waiting.polite.is_empty());
         let (standing, lanes) = if let Some(ready) = waiting.ready.pop() {
             ready
         } else if let Some((standing, lane, _)) = waiting.stuck.pop_front_if(|(.., seen)| *seen != Some(self.changes)) {
             (standing, Mask::span(self.geometry.lanes, lane..lane + 1))
-        } else if others_may_come {
-            waiting.is_idle = true;
-            return Some(Pause::Waiting { is_stuck: waiting.polite.is_empty() });
-        } else if let Some(earliest) = (0..waiting.at_meetings.len()).min_by_key(|&index| &waiting.at_meetings[index].0)
+        } else if let Some(gathered) = self.take_gathered() {
+            gathered
+        } else if !(self.waiting.stuck.is_empty() && self.waiting.polite.is_empty()) {
+            self.waiting.is_idle = true;
+            return Some(Pause::Waiting { is_stuck: self.waiting.polite.is_empty() });
+        } else if let Some(earliest) =
+            (0..self.waiting.at_meetings.len()).min_by_key(|&index| &self.waiting.at_meetings[index].0)
         {
-            waiting.is_gathered = true;
-            waiting.at_meetings.remove(earliest)
+            self.waiting.is_gathered = true;
+            self.waiting.at_meetings.remove(earliest)
         } else {
             self.report_unwaited_copies();
             return Some(Pause::Finished);

@@ -5,11 +5,14 @@ use super::locate::Target;
 use super::registers::Spare;
 use crate::batch::Batch;
 use crate::findings::Key;
-use crate::plan::{Motion, Reg};
-use crate::races::{Filter, Mark, Recorded, Surroundings, Witness};
-use kernlens_evidence::{Access, Fault, Race, RaceCause};
+use crate::plan::{Motion, Node, Reg, Site};
+use crate::races::{Clash, Filter, Mark, Order, Recorded, Sharing, Step, Surroundings, Witness};
+use kernlens_evidence::{Access, Fault, Idiom, Race, RaceCause};
+use kernlens_ir::scope;
 use kernlens_lanes::Mask;
 use std::ops::Range;
+
+const ACCESSES_BETWEEN_LOOKS: u64 = 1024;
 
 impl<'a> Machine<'a> {
     pub(super) fn filter(&mut self) -> (Option<&mut Filter<'a>>, Surroundings<'_>) {
@@ -22,8 +25,13 @@ impl<'a> Machine<'a> {
     }
 
     /// Must be called for each access, with the part of it that is touched.
+    #[inline(always)]
+    pub(super) fn watch(&mut self, target: &Target, part: Range<u64>, mark: Mark) {
+        self.watch_as(target, part, mark, Sharing::Usual);
+    }
+
     #[inline(never)]
-    pub(super) fn watch(&mut self, target: &Target, part: Range<u64>, mark: Mark, is_joint: bool) {
+    pub(super) fn watch_as(&mut self, target: &Target, part: Range<u64>, mark: Mark, sharing: Sharing) {
         self.raced.clear();
         let (Some(watch), Some(filter)) = (target.object.watch, &mut self.filter) else { return };
         let offsets = target.offsets(&self.registers, part.start);
@@ -33,7 +41,7 @@ impl<'a> Machine<'a> {
             size: part.end - part.start,
             offsets,
             bounds: target.bounds(part),
-            is_joint,
+            sharing,
         };
         filter.record(watch, access, &self.active, self.pass.surroundings(&self.geometry, self.batch.index));
     }
@@ -41,9 +49,9 @@ impl<'a> Machine<'a> {
     /// For a store that has just been made: its mark, and whether its lanes collide but agree. Both spare a replay
     /// for the equal writes that correct kernels make.
     #[inline]
-    pub(super) fn classify_store(&mut self, target: &Target, motion: &Motion) -> (Mark, bool) {
+    pub(super) fn classify_store(&mut self, target: &Target, motion: &Motion) -> (Mark, Sharing) {
         let Some(watch) = target.object.watch.filter(|_| !self.stage.checks.uniform_writes) else {
-            return (Mark::Write, false);
+            return (Mark::Write, Sharing::Usual);
         };
         let watched = &self.stage.watched[watch];
         if let (&[(_, value)], false) = (&motion.parts[..], watched.is_local || watched.has_atomics)
@@ -51,10 +59,10 @@ impl<'a> Machine<'a> {
             && motion.request.align >= motion.size
             && self.uniform(value).is_some_and(|value| self.pass.marks[watch].is_flag(motion.size, value))
         {
-            return (Mark::Commuting, false);
+            return (Mark::Commuting, Sharing::Usual);
         }
         let collides = target.is_affine && Filter::may_collide(target.access.size, target.strides, &self.active);
-        (Mark::Write, collides && self.reads_back(target, motion))
+        (Mark::Write, if collides && self.reads_back(target, motion) { Sharing::Joint } else { Sharing::Usual })
     }
 
     /// Whether each lane's value is the one that memory was left with.
@@ -72,9 +80,11 @@ impl<'a> Machine<'a> {
     /// Follows one scalar of each active lane's access. `value` is what a store writes.
     #[inline(never)]
     pub(super) fn track(&mut self, target: &Target, shift: u64, size: u32, value: Option<Reg>) {
-        let (Some(watch), Some(tracker)) = (target.object.watch, &self.tracker) else { return };
-        if tracker.may_follow(watch, self.batch.index, &target.bounds(shift..shift + u64::from(size))) {
-            let mut witness = self.witness(target, target.access);
+        let (Some(watch), Some(tracker)) = (target.object.watch, &mut self.tracker) else { return };
+        if !tracker.has_seen_enough(target.site)
+            && tracker.may_follow(watch, self.batch.index, &target.bounds(shift..shift + u64::from(size)))
+        {
+            let mut witness = self.witness(target, Access { atomic: self.counts_as_atomic(target), ..target.access });
             for lane in self.active.mask.clone().iter() {
                 witness.lane = lane as u32;
                 let value = value.map_or(0, |value| self.value(value, lane));
@@ -83,14 +93,41 @@ impl<'a> Machine<'a> {
         }
     }
 
+    fn is_swap_read(&self, site: Site) -> bool {
+        self.stage.plan.swap_reads.binary_search(&site).is_ok()
+    }
+
+    /// Whether it is the read before a compare-and-swap, and that idiom is allowed.
+    #[inline(always)]
+    pub(super) fn counts_as_atomic(&self, target: &Target) -> bool {
+        self.stage.checks.allows(Idiom::CasRead) && !target.access.writes && self.is_swap_read(target.site)
+    }
+
+    pub(super) fn step(&self, node: &Node, lane: usize, order: u64, scope: u64) -> Step {
+        Step {
+            batch: self.batch.index,
+            lane: lane as u32,
+            time: self.meetings.time,
+            spot: (node.site, self.context()),
+            order,
+            scope,
+        }
+    }
+
+    /// In a replay, the orders of the memory that these flags name.
+    pub(super) fn orders(&mut self, flags: u64) -> impl Iterator<Item = &mut Order> {
+        self.tracker.iter_mut().flat_map(|tracker| &mut tracker.orders).filter(move |order| order.fence & flags != 0)
+    }
+
     pub(super) fn witness(&self, target: &Target, access: Access) -> Witness {
         Witness {
             spot: (target.site, self.context()),
             access,
             batch: self.batch.index,
             lane: 0,
-            interval: self.meetings.interval(target.object.home),
-            barriers: self.meetings.barriers,
+            time: self.meetings.time,
+            interval: target.object.watch.map_or(0, |watch| self.meetings.interval(self.stage.watched[watch].fence)),
+            scope: scope::DEVICE as u8,
             bytes: 0,
             value: 0,
         }
@@ -99,11 +136,16 @@ impl<'a> Machine<'a> {
     pub(super) fn track_one(&mut self, target: &Target, bytes: (u64, u32, u64), new: Witness) {
         let Some(watch) = target.object.watch else { return };
         let Some(mut tracker) = self.tracker.take() else { return };
-        tracker.access(watch, bytes, new, |offset, old| self.report_race(target, offset, &new, old));
+        tracker.access(watch, bytes, new, |clash| self.report_race(target, &new, clash));
+        // Code without loops gives the scheduler no turn, however long its races take to follow.
+        if tracker.accesses.is_multiple_of(ACCESSES_BETWEEN_LOOKS) && self.pass.reason_to_stop().is_some() {
+            tracker.has_given_up = true;
+        }
         self.tracker = Some(tracker);
     }
 
-    fn report_race(&mut self, target: &Target, offset: u64, new: &Witness, old: &Witness) {
+    fn report_race(&mut self, target: &Target, new: &Witness, clash: Clash) {
+        let Clash { offset, old, cause, culprits } = clash;
         let partition = &self.stage.partition;
         let lane_of = |witness: &Witness| if witness.access.by_group { 0 } else { witness.lane as usize };
         let item = |batch: &Batch, witness: &Witness| partition.work_item(batch, lane_of(witness));
@@ -113,22 +155,28 @@ impl<'a> Machine<'a> {
             return;
         }
         let kind = if is_in_flight { RaceCause::CopyInFlight } else { RaceCause::NoBarrier }.kind();
-        let key = Key { kind, spot: new.spot, other: Some(old.spot) };
-        let known = self.raced.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
-            self.raced.push((key, Mask::none(self.geometry.lanes)));
-            self.raced.len() - 1
-        });
-        if self.raced[known].1.contains(lane_of(new)) {
+        let key = Key { other: Some(old.spot), ..Key::at(kind, new.spot) };
+        let lanes = self.raced.entry(key).or_insert_with(|| Mask::none(self.geometry.lanes));
+        if lanes.contains(lane_of(new)) {
             return;
         }
-        self.raced[known].1.set(lane_of(new), true);
+        lanes.set(lane_of(new), true);
         self.record(key, lane_of(new), 1, |machine| {
             let other_item = item(&partition.batch(old.batch), old);
-            let cause = match () {
-                () if is_in_flight => RaceCause::CopyInFlight,
-                () if other_item.group != item(&machine.batch, new).group => RaceCause::DifferentGroups,
-                () if old.barriers != new.barriers => RaceCause::WrongFence,
-                () => RaceCause::NoBarrier,
+            let is_swap_loop = [(old, new), (new, old)]
+                .iter()
+                .any(|(read, swap)| swap.access.atomic && machine.is_swap_read(read.spot.0));
+            let size = machine.stage.limits.sub_group_size;
+            let cause = match cause {
+                _ if is_in_flight => RaceCause::CopyInFlight,
+                _ if is_swap_loop => RaceCause::Idiom(Idiom::CasRead),
+                Some(cause) => cause,
+                None if other_item.group != item(&machine.batch, new).group => RaceCause::DifferentGroups,
+                None if old.time < machine.meetings.last_barrier => RaceCause::WrongFence,
+                None if old.time < machine.meetings.last_sub_group_barrier && old.lane / size != new.lane / size => {
+                    RaceCause::DifferentSubGroups
+                }
+                None => RaceCause::NoBarrier,
             };
             Fault::Race(Box::new(Race {
                 access: new.access,
@@ -137,6 +185,11 @@ impl<'a> Machine<'a> {
                 other_place: machine.stage.place(old.spot.0, old.spot.1),
                 other_item,
                 cause,
+                culprits: culprits
+                    .into_iter()
+                    .flatten()
+                    .map(|(site, context)| machine.stage.place(site, context))
+                    .collect(),
             }))
         });
     }

@@ -48,6 +48,12 @@ impl Buffer {
         self.region.read_bytes(offset, bytes);
     }
 
+    pub fn to_vec(&self) -> Vec<u8> {
+        let mut bytes = vec![0; self.size() as usize];
+        self.read(0, &mut bytes);
+        bytes
+    }
+
     /// Panics if the range is not within the buffer.
     pub fn write(&self, offset: u64, bytes: &[u8]) {
         self.region.write_bytes(offset, bytes);

@@ -3,10 +3,10 @@
 //! A pointer is four values: its address, its tag (see [`super::tag`]), and the start and size of the array
 //! member that it is confined to, where size zero means none.
 
-use super::{Object, ObjectId, Site, SourcePoint};
+use super::{Object, ObjectId, Site, SourcePoint, Usage};
 use cranelift_entity::{PrimaryMap, entity_impl};
-use kernlens_ir::builtin::Query;
-use kernlens_ir::{Atomic, Loop, Scalar, Space, Type};
+use kernlens_ir::builtin::{Geometric, Math, Query};
+use kernlens_ir::{Atomic, Binary, Collective, Conversion, DeviceOp, Group, ImageOp, Loop, Scalar, Space, Texel, Type};
 use kernlens_lanes::{Operation, Width};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -73,6 +73,28 @@ impl Transfer {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct ImageAccess {
+    pub texel: Texel,
+    pub coordinates: usize,
+    pub has_float_coordinates: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum FloatSource {
+    Binary(Binary),
+    Math(Math),
+    Geometric(Geometric),
+    Convert(Conversion),
+}
+
+#[derive(Clone, Copy)]
+pub struct FloatCheck {
+    pub source: FloatSource,
+    pub operand: Scalar,
+    pub result: Scalar,
+}
+
 /// The comments give the inputs, and after an arrow the outputs. "Pointer" there is a tag and then an address.
 #[derive(Clone)]
 pub enum Action {
@@ -131,8 +153,37 @@ pub enum Action {
         atomic: Atomic,
         scalar: Scalar,
     },
+    /// `flags, order, scope`
+    Fence,
     /// `flags, scope`
-    Barrier,
+    Barrier(Group),
+    /// `value, operand if any -> value`
+    Collective {
+        group: Group,
+        collective: Collective,
+        by_all: bool,
+        scalar: Scalar,
+    },
+    /// `tag -> truth`
+    IsIn(Space),
+    /// `pointer, coordinates, sampler if any -> four components`
+    ReadImage(ImageAccess),
+    /// `pointer, coordinates, four components`
+    WriteImage(ImageAccess),
+    /// `tag -> value`
+    QueryImage(ImageOp),
+    /// `pointer to the block if any, operands -> event if any`
+    Device(DeviceOp),
+    /// `pointer, bytes`: an access while `restrict` pointers are alive. Each set has a bit for each of
+    /// [`Graph::promises`]: those that the pointer is based on, and those that it is not.
+    NoteAlias {
+        sets: Box<[u128; 2]>,
+        writes: bool,
+    },
+    /// The lifetime of this one of them ends.
+    CheckAliases(usize),
+    /// `result, operands`
+    CheckFloat(FloatCheck),
     /// `target pointer, source pointer, count, target stride, source stride, event -> event`
     AsyncCopy {
         element: u32,
@@ -156,7 +207,15 @@ impl Action {
     pub fn is_pure(&self) -> bool {
         match self {
             Self::Compute(operation) => !operation.can_fault(),
-            _ => matches!(self, Self::Unset(_) | Self::Read { .. } | Self::Resolve | Self::Recall { .. }),
+            _ => matches!(
+                self,
+                Self::Unset(_)
+                    | Self::Read { .. }
+                    | Self::Resolve
+                    | Self::Recall { .. }
+                    | Self::IsIn(_)
+                    | Self::QueryImage(_)
+            ),
         }
     }
 
@@ -168,7 +227,7 @@ impl Action {
 
     #[inline(always)]
     pub fn is_meeting(&self) -> bool {
-        matches!(self, Self::Barrier | Self::AsyncCopy { .. } | Self::WaitEvents)
+        matches!(self, Self::Barrier(_) | Self::Collective { .. } | Self::AsyncCopy { .. } | Self::WaitEvents)
     }
 }
 
@@ -212,6 +271,9 @@ pub struct Graph {
     pub loops: Vec<Loop>,
     pub objects: Vec<Object>,
     pub sites: Vec<SourcePoint>,
+    /// For each `restrict` pointer, the object that names it.
+    pub promises: Vec<ObjectId>,
+    pub stray_usage: Usage,
 }
 
 impl Graph {

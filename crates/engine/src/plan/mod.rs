@@ -4,21 +4,25 @@
 //! needless, [`reach`] finds which objects each access may touch, [`polls`] marks the loops that may wait for
 //! other work-items, and [`allocate`] assigns registers.
 
+mod aliases;
 mod allocate;
 mod emitter;
 mod graph;
 mod lower;
+mod ordering;
 mod polls;
 mod reach;
 mod step;
 mod tidy;
 
-use crate::Error;
+use crate::{Argument, Error, Launch, Settings};
 use cranelift_entity::PrimaryMap;
-pub use graph::{Action, Node, Preset, Reg};
+pub use graph::{Action, FloatCheck, FloatSource, ImageAccess, Node, Preset, Reg};
+use kernlens_evidence::Kind;
 use kernlens_ir::{Frame, FrameData, GlobalId, Kernel, Module, Position, Variable, passes};
 use kernlens_lanes::Width;
 pub use reach::Usage;
+use std::sync::Arc;
 pub use step::{Compute, Edge, Motion, Move, Request, Step};
 
 /// An index into [`Plan::sites`].
@@ -74,6 +78,29 @@ pub struct Object {
     pub usage: Usage,
 }
 
+/// What a plan is made for, beyond its kernel.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Variant {
+    /// Whether two arguments are views of one buffer, which `restrict` may forbid.
+    pub arguments_alias: bool,
+    pub checks_floats: bool,
+}
+
+impl Variant {
+    pub fn of(launch: &Launch, settings: &Settings) -> Self {
+        let buffers = || {
+            launch
+                .arguments
+                .iter()
+                .filter_map(|argument| if let Argument::Buffer(view) = argument { Some(&view.buffer) } else { None })
+        };
+        let arguments_alias = buffers()
+            .enumerate()
+            .any(|(index, buffer)| buffers().take(index).any(|earlier| Arc::ptr_eq(buffer, earlier)));
+        Self { arguments_alias, checks_floats: settings.checks.has(Kind::FpException) }
+    }
+}
+
 pub struct Plan {
     pub steps: Vec<Step>,
     /// The step that the kernel starts at.
@@ -88,14 +115,29 @@ pub struct Plan {
     pub polls: usize,
     /// Whether the work-items of a group do anything together.
     pub has_meetings: bool,
+    pub has_atomics: bool,
+    /// Whether anything but a work-group's barrier can order accesses.
+    pub has_orders: bool,
+    /// Whether an atomic or fence may have a scope below the device.
+    pub has_narrow_scopes: bool,
+    pub enqueues: bool,
+    /// The loads that give a compare-and-swap the value that it expects, sorted.
+    pub swap_reads: Vec<Site>,
+    /// For each `restrict` pointer that is checked, the object that names it.
+    pub promises: Vec<ObjectId>,
+    /// What may be done to an object that is reached only through a loaded pointer.
+    pub stray_usage: Usage,
 }
 
 impl Plan {
-    pub fn new(module: &Module, kernel: &Kernel) -> Result<Self, Error> {
+    pub fn new(module: &Module, kernel: &Kernel, variant: Variant) -> Result<Self, Error> {
         let functions = passes::prepare(module, kernel.function).map_err(|error| Error::Invalid(error.to_string()))?;
-        let mut graph = lower::lower(module, kernel, &functions)?;
+        let mut graph = lower::lower(module, kernel, &functions, variant)?;
         tidy::tidy(&mut graph);
         let reach = reach::Reach::find(&graph);
+        aliases::keep_contested(&mut graph, &reach, variant.arguments_alias);
+        let ordering = ordering::examine(&mut graph);
+        let enqueues = graph.nodes().any(|node| matches!(node.action, Action::Device(_)));
         reach.note_usage(&mut graph);
         let polls = polls::insert(&mut graph, &reach);
         let has_meetings = graph.nodes().any(|node| node.action.is_meeting());
@@ -110,6 +152,13 @@ impl Plan {
             frames: functions.into_iter().map(|(_, function)| function.frames).collect(),
             polls,
             has_meetings,
+            has_atomics: ordering.has_atomics,
+            has_orders: ordering.has_orders,
+            has_narrow_scopes: ordering.has_narrow_scopes,
+            swap_reads: ordering.swap_reads,
+            enqueues,
+            promises: graph.promises,
+            stray_usage: graph.stray_usage,
         })
     }
 }

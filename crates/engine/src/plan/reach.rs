@@ -15,6 +15,8 @@ pub struct Usage {
     pub read: bool,
     pub stored: bool,
     pub atomic: bool,
+    /// Whether an atomic may have a scope below the device, so that it can race with another.
+    pub narrow: bool,
     /// Whether a loop may wait for it to change.
     pub polled: bool,
     /// A power of two that divides the offset and size of every aligned access.
@@ -23,7 +25,7 @@ pub struct Usage {
 
 impl Default for Usage {
     fn default() -> Self {
-        Self { read: false, stored: false, atomic: false, polled: false, grain: 16 }
+        Self { read: false, stored: false, atomic: false, narrow: false, polled: false, grain: 16 }
     }
 }
 
@@ -33,6 +35,7 @@ impl Usage {
             read: self.read | other.read,
             stored: self.stored | other.stored,
             atomic: self.atomic | other.atomic,
+            narrow: self.narrow | other.narrow,
             polled: self.polled | other.polled,
             grain: self.grain.min(other.grain),
         }
@@ -43,7 +46,7 @@ impl Usage {
     }
 
     pub fn can_race(self) -> bool {
-        self.stored || (self.atomic && self.read)
+        self.stored || self.narrow || (self.atomic && self.read)
     }
 }
 
@@ -94,9 +97,16 @@ pub fn accesses(graph: &Graph, node: &Node) -> SmallVec<[(Reg, Usage); 2]> {
         }
         Action::Fill { align } => found.push(store(0, bytes() | u64::from(align))),
         Action::AsyncCopy { element } => found.extend([store(0, element.into()), read(2, element.into())]),
-        Action::Atomic { scalar, .. } => {
-            found.push((node.inputs[0], Usage { atomic: true, ..grain(scalar.bytes().into()) }))
-        }
+        Action::ReadImage(_) => found.push(read(0, 0)),
+        Action::WriteImage(_) => found.push(store(0, 0)),
+        Action::Atomic { scalar, .. } => found.push((
+            node.inputs[0],
+            Usage {
+                atomic: true,
+                narrow: super::ordering::is_narrow(graph, node.inputs[3]),
+                ..grain(scalar.bytes().into())
+            },
+        )),
         _ => {}
     }
     found
@@ -161,6 +171,7 @@ pub fn note<'a>(graph: &mut Graph, usages: impl IntoIterator<Item = (&'a Targets
             *known = known.join(usage);
         }
     }
+    graph.stray_usage = graph.stray_usage.join(anywhere);
     for object in graph.objects.iter_mut().filter(|object| object.provider != Provider::Promoted) {
         object.usage = object.usage.join(anywhere);
     }

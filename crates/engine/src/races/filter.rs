@@ -5,7 +5,7 @@ use super::footprint::is_injective;
 use super::marks::WordWriter;
 use super::owners::Owners;
 use super::suspects::{Signature, signature};
-use super::{Footprint, Mark, Pattern, SharedMarks, Suspects};
+use super::{Footprint, Mark, Pattern, SharedMarks, Sharing, Suspects};
 use crate::batch::{Active, Geometry, Offsets};
 use crate::plan::Site;
 use crate::stage::Watched;
@@ -66,7 +66,7 @@ impl<'a> Filter<'a> {
 
     #[inline]
     pub fn record(&mut self, watch: usize, access: Recorded, lanes: &Active, around: Surroundings) {
-        let Recorded { site, mark, size, offsets, bounds, is_joint } = access;
+        let Recorded { site, mark, size, offsets, bounds, sharing } = access;
         let log = &mut self.logs[watch];
         let pattern = match offsets {
             Offsets::Affine { base, strides } => Pattern::Affine { base, strides },
@@ -77,11 +77,11 @@ impl<'a> Filter<'a> {
             }
         };
         let earlier = log.footprints.iter_mut().rev().take(LOOK_BACK).find(|footprint| footprint.site == site);
-        if !is_joint && earlier.is_some_and(|footprint| footprint.extend(mark, size, pattern, &bounds, lanes)) {
+        if earlier.is_some_and(|footprint| footprint.extend((mark, sharing), size, pattern, &bounds, lanes)) {
             return;
         }
         let footprint =
-            Footprint { site, mark, size, pattern, repeats: 1, step: 0, bounds, lanes: lanes.clone(), is_joint };
+            Footprint { site, mark, size, pattern, repeats: 1, step: 0, bounds, lanes: lanes.clone(), sharing };
         self.push(watch, footprint, around);
     }
 
@@ -97,11 +97,11 @@ impl<'a> Filter<'a> {
         }
     }
 
-    /// At a barrier that fences local memory, global memory or both.
-    pub fn close_interval(&mut self, local: bool, global: bool, around: Surroundings) {
+    /// At a barrier with these flags.
+    pub fn close_interval(&mut self, flags: u64, around: Surroundings) {
         for index in 0..self.open.len() {
             let watch = self.open[index];
-            if if self.watched[watch].is_local { local } else { global } {
+            if self.watched[watch].fence & flags != 0 {
                 self.test_interval(watch, around);
                 self.defer(watch, around);
             }
@@ -146,6 +146,7 @@ impl<'a> Filter<'a> {
     fn defer(&mut self, watch: usize, around: Surroundings) {
         let (log, watched) = (&mut self.logs[watch], &self.watched[watch]);
         if !watched.is_local && !around.marks.is_empty() {
+            log.footprints.iter_mut().for_each(Footprint::face_other_groups);
             for footprint in &log.footprints {
                 for_each_word(footprint, &log.addresses, watched.grain, around.geometry, |word, marks| {
                     let pending = log.pending.entry(word).or_default();
@@ -160,6 +161,7 @@ impl<'a> Filter<'a> {
     /// A batch must publish each cell once, or it would conflict with itself.
     fn publish(&mut self, watch: usize, around: Surroundings) {
         let (log, marks) = (&mut self.logs[watch], &around.marks[watch]);
+        log.footprints.iter_mut().for_each(Footprint::face_other_groups);
         if log.pending.is_empty() && drop_covered(&mut log.footprints) {
             for footprint in &log.footprints {
                 for_each_word(footprint, &log.addresses, self.watched[watch].grain, around.geometry, |word, bits| {
@@ -186,7 +188,7 @@ pub struct Recorded<'a> {
     pub size: u64,
     pub offsets: Offsets<'a>,
     pub bounds: Range<u64>,
-    pub is_joint: bool,
+    pub sharing: Sharing,
 }
 
 #[inline(always)]
@@ -218,7 +220,7 @@ fn conflicting_pairs(footprints: &[Footprint]) -> impl Iterator<Item = (&Footpri
 
 fn is_provably_clean(footprints: &[Footprint]) -> bool {
     let is_clean_alone =
-        |one: &Footprint| one.mark != Mark::Write || one.is_joint || one.lanes.count == 1 || one.is_injective();
+        |one: &Footprint| one.mark != Mark::Write || one.is_joint() || one.lanes.count == 1 || one.is_injective();
     all_commute(footprints)
         || (footprints.len() <= MOST_PAIRED
             && footprints.iter().all(is_clean_alone)

@@ -30,22 +30,49 @@ pub struct Footprint {
     /// Holds every byte that is touched.
     pub bounds: Range<u64>,
     pub lanes: Active,
-    /// Whether it counts as one access by no lane in particular: an asynchronous copy, or a store whose lanes collide
-    /// but agree on the value.
-    pub is_joint: bool,
+    pub sharing: Sharing,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sharing {
+    Usual,
+    /// It counts as one access by no lane in particular: an asynchronous copy, or a store whose lanes collide but
+    /// agree on the value.
+    Joint,
+    /// An atomic that is one only within its work-group. To other groups it is a write.
+    WithinGroup,
 }
 
 impl Footprint {
+    pub fn is_joint(&self) -> bool {
+        self.sharing == Sharing::Joint
+    }
+
+    /// For when it has been tested against its own batch.
+    pub fn face_other_groups(&mut self) {
+        if self.sharing == Sharing::WithinGroup {
+            self.mark = Mark::Write;
+        }
+    }
+
     /// Takes in a later access from the same site, if it goes on where this one stopped.
     #[inline]
-    pub fn extend(&mut self, mark: Mark, size: u64, pattern: Pattern, bounds: &Range<u64>, lanes: &Active) -> bool {
+    pub fn extend(
+        &mut self,
+        (mark, sharing): (Mark, Sharing),
+        size: u64,
+        pattern: Pattern,
+        bounds: &Range<u64>,
+        lanes: &Active,
+    ) -> bool {
         let (Pattern::Affine { base, strides }, Pattern::Affine { base: next, strides: next_strides }) =
             (self.pattern, pattern)
         else {
             return false;
         };
         let step = next - (base + self.step * (self.repeats - 1) as i64);
-        let fits = (self.mark, self.size, strides, self.is_joint) == (mark, size, next_strides, false)
+        let fits = (self.mark, self.size, strides, self.sharing) == (mark, size, next_strides, sharing)
+            && sharing != Sharing::Joint
             && (step == 0 || self.repeats == 1 || step == self.step)
             && self.lanes == *lanes;
         if fits && step != 0 {
@@ -107,7 +134,7 @@ impl Footprint {
 
     /// Whether each byte that both touch is touched by the same lane in both.
     pub fn has_same_owners(&self, other: &Self) -> bool {
-        if self.is_joint || other.is_joint {
+        if self.is_joint() || other.is_joint() {
             return false;
         }
         let (a, b) = (&self.lanes, &other.lanes);

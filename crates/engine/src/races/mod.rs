@@ -1,7 +1,7 @@
 //! Finds data races.
 //!
 //! Two accesses race if different work-items touch the same byte, at least one writes, they are not both atomic, and
-//! no barrier that fences their memory lies between them. Two plain writes of the same value are excused.
+//! neither happens before the other by a barrier or by [`order`]. Two plain writes of the same value are excused.
 //!
 //! A launch first runs under the [`Filter`], which is cheap and misses no race, but knows cells rather than bytes and
 //! keeps no history. If it raises [`Suspects`], the launch is run again on one thread, and the [`Tracker`] follows
@@ -12,15 +12,17 @@
 mod filter;
 mod footprint;
 mod marks;
+mod order;
 mod owners;
 mod suspects;
 mod tracker;
 
 pub use filter::{Filter, Recorded, Surroundings};
-pub use footprint::{Footprint, Pattern};
+pub use footprint::{Footprint, Pattern, Sharing};
 pub use marks::{Mark, SharedMarks};
+pub use order::{Order, Step};
 pub use suspects::Suspects;
-pub use tracker::{Tracker, Witness};
+pub use tracker::{Clash, Tracker, Witness};
 
 /// The number of cells whose marks fit one word.
 const WORD_CELLS: u64 = 32;

@@ -78,7 +78,7 @@ fn visit(
             conflict(cell / WORD_CELLS);
         }
     };
-    if footprint.is_joint {
+    if footprint.is_joint() {
         // Its own overlaps are no conflict, so it is tested whole before it is entered.
         footprint.for_each_run(addresses, geometry, |run| {
             cells(run).for_each(|cell| check(cell, update(cell, &|old| old), SEVERAL))

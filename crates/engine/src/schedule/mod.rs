@@ -1,12 +1,13 @@
 //! Decides how often a launch is run, and in which way.
 //!
 //! The first pass uses all threads. A launch without races gives the same findings whichever thread runs which batch.
-//! At the first suspected race, or when one group waits for another, that no longer holds: the buffers are put back
-//! and one thread runs the batches in order. If suspects remain, further passes follow them exactly.
+//! That no longer holds after a suspected race, a wait for another group, or a finding in a kernel with atomics. Then
+//! the buffers are put back and one thread runs the batches in order. Further passes follow any suspects exactly.
 
 mod pass;
 mod worker;
 
+use crate::family::Order;
 use crate::findings::Findings;
 use crate::races::{Suspects, Tracker};
 use crate::stage::Stage;
@@ -20,7 +21,7 @@ use std::time::{Duration, Instant};
 /// How long suspected races are still followed after a launch has been stopped.
 const GRACE: Duration = Duration::from_secs(1);
 
-pub fn run(stage: &Stage, control: &Control) -> Outcome {
+pub fn run(stage: &Stage, control: &Control) -> (Outcome, Vec<Order>) {
     control.total.store(stage.partition.groups.iter().product(), Relaxed);
     let mut ending = Pass::new(stage, control, true).run(stage.threads, None);
     if ending.is_unrepeatable && ending.stop.is_none() {
@@ -38,7 +39,7 @@ pub fn run(stage: &Stage, control: &Control) -> Outcome {
     stage.shared.iter().filter(|shared| shared.usage.is_written()).for_each(|shared| shared.buffer.note_change());
     ending.texts.sort_by_key(|&(batch, _)| batch);
     let printed = ending.texts.into_iter().flat_map(|(_, text)| text).collect();
-    Outcome { evidence: ending.findings.into_evidence(), printed, stop: ending.stop }
+    (Outcome { evidence: ending.findings.into_evidence(), printed, stop: ending.stop }, ending.orders)
 }
 
 /// Replays the launch until every suspect is cleared or shown to race.
@@ -46,7 +47,7 @@ fn confirm(stage: &Stage, control: &Control, suspects: Suspects, first: &mut End
     // Groups may run in any order, so when time is short those near a suspect go first.
     let near = suspects.batches.iter().flat_map(|&batch| batch.saturating_sub(1)..=batch);
     let urgent: Vec<_> = near.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-    let mut tracker = Box::new(Tracker::new(&stage.watched, suspects, !stage.checks.uniform_writes));
+    let mut tracker = Box::new(Tracker::new(stage, suspects));
     let mut races = Findings::default();
     let mut has_focus = tracker.next_slice();
     while has_focus {
@@ -61,6 +62,8 @@ fn confirm(stage: &Stage, control: &Control, suspects: Suspects, first: &mut End
         replay.findings.keep(|evidence| matches!(evidence.fault, Fault::Race(_)));
         if replay.was_cut_short() && !is_grace {
             first.stop = replay.stop;
+            tracker.forget_history();
+        } else if !is_grace && tracker.start_diagnosis(stage) {
             tracker.forget_history();
         } else {
             has_focus = !is_grace && tracker.next_slice();

@@ -2,6 +2,7 @@
 
 use super::worker::Worker;
 use crate::batch::Geometry;
+use crate::family::{Order, Orders};
 use crate::findings::Findings;
 use crate::memory::StoredPointers;
 use crate::races::{SharedMarks, Surroundings, Suspects, Tracker};
@@ -34,6 +35,7 @@ pub struct Pass<'a> {
     pub pointers: Mutex<StoredPointers>,
     pub has_pointers: AtomicBool,
     pub printed: AtomicU64,
+    pub orders: Mutex<Orders>,
     next_batch: AtomicU64,
     /// Set before a second thread starts.
     is_parallel: AtomicBool,
@@ -47,6 +49,7 @@ pub struct Ending {
     pub suspects: Suspects,
     pub tracker: Option<Box<Tracker>>,
     pub stop: Option<Stop>,
+    pub orders: Vec<Order>,
     /// Whether the result hangs on the timing of threads.
     pub is_unrepeatable: bool,
 }
@@ -64,6 +67,7 @@ impl<'a> Pass<'a> {
             pointers: Mutex::default(),
             has_pointers: AtomicBool::new(false),
             printed: AtomicU64::new(0),
+            orders: Mutex::new(Orders { list: Vec::new(), events: stage.events }),
             next_batch: AtomicU64::new(0),
             is_parallel: AtomicBool::new(false),
             is_abandoned: AtomicBool::new(false),
@@ -101,7 +105,10 @@ impl<'a> Pass<'a> {
             }
             ending
         });
-        ending.is_unrepeatable = self.is_parallel() && (self.is_abandoned() || !ending.suspects.is_empty());
+        ending.orders = std::mem::take(&mut self.orders.lock().expect("no thread panicked").list);
+        let hangs_on_atomics = self.stage.plan.has_atomics && !ending.findings.is_empty();
+        ending.is_unrepeatable =
+            self.is_parallel() && (self.is_abandoned() || !ending.suspects.is_empty() || hangs_on_atomics);
         if let Some(stop) = &mut ending.stop {
             (stop.groups_finished, stop.groups) = self.control.progress();
         }

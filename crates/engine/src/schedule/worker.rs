@@ -130,6 +130,9 @@ impl<'a, 'h> Worker<'a, 'h> {
         let (pause, result) = loop {
             let pause = machine.run();
             match pause {
+                Pause::Finished if machine.tracker.as_ref().is_some_and(|tracker| tracker.has_given_up) => {
+                    break (pause, self.look_around(0));
+                }
                 Pause::Finished => break (pause, Ok(())),
                 Pause::Waiting { .. } if !self.pass.is_parallel() => {
                     self.call_for_help = None;
@@ -188,8 +191,7 @@ impl<'a, 'h> Worker<'a, 'h> {
     }
 
     fn stop(&mut self, cause: StopCause) -> Result<(), Halt> {
-        self.ending.stop =
-            Some(Stop { cause, positions: Vec::new(), groups_finished: 0, groups: 0, unconfirmed_races: false });
+        self.ending.stop = Some(Stop::new(cause));
         Err(Halt)
     }
 
@@ -204,7 +206,7 @@ impl<'a, 'h> Worker<'a, 'h> {
             let (count, fault) = (waiting[0].count, Fault::Deadlock { waiting, groups_not_started: groups - started });
             let evidence =
                 Evidence { fault, place: first.place, item: first.first, count, count_is_lower_bound: false };
-            self.ending.findings.insert(Key { kind: Kind::Deadlock, spot, other: None }, u64::MAX, evidence);
+            self.ending.findings.insert(Key::at(Kind::Deadlock, spot), u64::MAX, evidence);
         }
         self.stop(StopCause::Deadlock)
     }

@@ -1,11 +1,21 @@
 //! Built-ins that move data: vector loads and stores, asynchronous copies and `printf`.
 
 use super::Call;
-use kernlens_ir::{Builder, Conversion, Op, Scalar, Type, Value};
+use kernlens_ir::{Builder, Conversion, Op, Scalar, Space, Type, Value, fence};
 
 pub fn lower(b: &mut Builder, call: &Call) -> Option<Value> {
     match (call.name(), call.args) {
         ("printf", [_, ..]) => Some(b.push(Op::Printf, call.args, Type::I32)),
+        ("__to_global", &[pointer]) => Some(confine(b, pointer, Space::Global)),
+        ("__to_local", &[pointer]) => Some(confine(b, pointer, Space::Local)),
+        ("__to_private", &[pointer]) => Some(confine(b, pointer, Space::Private)),
+        ("get_fence", &[pointer]) => {
+            let (is_local, local, global) =
+                (b.push(Op::IsIn(Space::Local), &[pointer], Type::BOOL), b.int(fence::LOCAL), b.int(fence::GLOBAL));
+            Some(b.select(is_local, local, global))
+        }
+        // Objects at program scope are never destroyed.
+        ("__cxa_atexit", _) => Some(b.int(0)),
         // Only a hint, and allowed to name any address.
         ("prefetch", &[pointer, _]) => Some(pointer),
         ("async_work_group_copy", &[target, source, count, event]) => {
@@ -15,7 +25,7 @@ pub fn lower(b: &mut Builder, call: &Call) -> Option<Value> {
         ("async_work_group_strided_copy", &[target, source, count, stride, event]) => {
             // The stride is that of the global side.
             let one = b.long(1);
-            let gathers = call.param(0).space == kernlens_ir::Space::Local;
+            let gathers = call.param(0).space == Space::Local;
             let (target_stride, source_stride) = if gathers { (one, stride) } else { (stride, one) };
             Some(async_copy(b, call, [target, source, count, target_stride, source_stride], event))
         }
@@ -40,11 +50,14 @@ pub fn lower(b: &mut Builder, call: &Call) -> Option<Value> {
     }
 }
 
-fn async_copy(b: &mut Builder, call: &Call, extent: [Value; 5], mut event: Value) -> Value {
-    if b.type_of(event) == Type::PTR {
-        event = b.push(Op::PointerToInteger, &[event], Type::I64);
-    }
-    let args = [&extent[..], &[event]].concat();
+/// The pointer if its object lies in the space, and otherwise null.
+fn confine(b: &mut Builder, pointer: Value, space: Space) -> Value {
+    let (is_in, null) = (b.push(Op::IsIn(space), &[pointer], Type::BOOL), b.constant(Type::PTR, 0));
+    b.select(is_in, pointer, null)
+}
+
+fn async_copy(b: &mut Builder, call: &Call, extent: [Value; 5], event: Value) -> Value {
+    let args = [&extent[..], &[b.coerce(event, Type::I64)]].concat();
     b.push(Op::AsyncCopy { element: call.param(0).ty.stride() }, &args, Type::I64)
 }
 

@@ -1,11 +1,16 @@
 //! Lowers calls of OpenCL's built-in functions, given their names and arguments.
 
+mod dot_products;
+mod enqueue;
+mod groups;
+mod images;
 mod mangled;
 mod memory;
+mod pipes;
 mod synchronisation;
 mod values;
 
-use kernlens_ir::{Builder, Type, Value};
+use kernlens_ir::{Builder, FunctionId, Type, Value};
 pub use mangled::{Mangled, Param};
 
 pub struct Call<'a> {
@@ -13,6 +18,8 @@ pub struct Call<'a> {
     pub args: &'a [Value],
     /// Of the result.
     pub ty: Type,
+    /// The kernel that is among the arguments, for device-side enqueue.
+    pub kernel: Option<FunctionId>,
 }
 
 impl Call<'_> {
@@ -25,10 +32,21 @@ impl Call<'_> {
     }
 }
 
+/// Each gives `None` for a name that is not its own. One with no result gives any value.
+const FAMILIES: [fn(&mut Builder, &Call) -> Option<Value>; 8] = [
+    dot_products::lower,
+    values::lower,
+    memory::lower,
+    synchronisation::lower,
+    groups::lower,
+    images::lower,
+    pipes::lower,
+    enqueue::lower,
+];
+
 /// `None` if this is no built-in that we know; otherwise its result, if it has one.
 pub fn lower(b: &mut Builder, call: &Call) -> Option<Option<Value>> {
-    let result =
-        values::lower(b, call).or_else(|| memory::lower(b, call)).or_else(|| synchronisation::lower(b, call))?;
+    let result = FAMILIES.iter().find_map(|lower| lower(b, call))?;
     Some(Some(result).filter(|_| call.ty != Type::VOID))
 }
 

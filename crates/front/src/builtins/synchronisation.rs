@@ -1,7 +1,7 @@
 //! Barriers, fences and atomics.
 
 use super::Call;
-use kernlens_ir::{Atomic, Builder, Op, Predicate, Scalar, Type, Value, order, scope};
+use kernlens_ir::{Atomic, Builder, Combine, Group, Op, Predicate, Scalar, Type, Value, order, scope};
 
 pub fn lower(b: &mut Builder, call: &Call) -> Option<Value> {
     let fence = |b: &mut Builder, flags: Value, order: u64| {
@@ -9,11 +9,15 @@ pub fn lower(b: &mut Builder, call: &Call) -> Option<Value> {
         Some(b.push(Op::Fence, &args, Type::VOID))
     };
     match (call.name(), call.args) {
-        ("barrier" | "work_group_barrier", &[flags]) => {
-            let scope = b.int(scope::WORK_GROUP);
-            Some(b.push(Op::Barrier, &[flags, scope], Type::VOID))
+        (name @ ("barrier" | "work_group_barrier" | "sub_group_barrier"), &[flags, ref rest @ ..]) => {
+            let (group, own_scope) = if name.starts_with("sub") {
+                (Group::SubGroup, scope::SUB_GROUP)
+            } else {
+                (Group::WorkGroup, scope::WORK_GROUP)
+            };
+            let scope = rest.first().copied().unwrap_or_else(|| b.int(own_scope));
+            Some(b.push(Op::Barrier(group), &[flags, scope], Type::VOID))
         }
-        ("work_group_barrier", [_, _]) => Some(b.push(Op::Barrier, call.args, Type::VOID)),
         ("mem_fence", &[flags]) => fence(b, flags, order::ACQUIRE_RELEASE),
         ("read_mem_fence", &[flags]) => fence(b, flags, order::ACQUIRE),
         ("write_mem_fence", &[flags]) => fence(b, flags, order::RELEASE),
@@ -30,28 +34,29 @@ pub fn lower(b: &mut Builder, call: &Call) -> Option<Value> {
     }
 }
 
-fn arithmetic(operation: &str, signed: bool) -> Option<Atomic> {
+pub fn combine(operation: &str, signed: bool) -> Option<Combine> {
     Some(match operation {
-        "add" => Atomic::Add,
-        "sub" => Atomic::Sub,
-        "and" => Atomic::And,
-        "or" => Atomic::Or,
-        "xor" => Atomic::Xor,
-        "min" => Atomic::Min { signed },
-        "max" => Atomic::Max { signed },
+        "add" => Combine::Add,
+        "sub" => Combine::Sub,
+        "mul" => Combine::Mul,
+        "and" => Combine::And,
+        "or" => Combine::Or,
+        "xor" => Combine::Xor,
+        "min" => Combine::Min { signed },
+        "max" => Combine::Max { signed },
         _ => return None,
     })
 }
 
 /// The atomics of OpenCL C 1.x, which order nothing else.
 fn legacy_atomic(b: &mut Builder, call: &Call, operation: &str) -> Option<Value> {
-    let relaxed = b.int(order::RELAXED);
+    let relaxed = b.int(order::LEGACY);
     let (atomic, operands) = match (operation, &call.args[1..]) {
-        ("inc", []) => (Atomic::Add, vec![b.constant(call.ty, 1)]),
-        ("dec", []) => (Atomic::Sub, vec![b.constant(call.ty, 1)]),
+        ("inc", []) => (Atomic::Combine(Combine::Add), vec![b.constant(call.ty, 1)]),
+        ("dec", []) => (Atomic::Combine(Combine::Sub), vec![b.constant(call.ty, 1)]),
         ("xchg", &[value]) => (Atomic::Exchange, vec![value]),
         ("cmpxchg", &[expected, value]) => (Atomic::CompareExchange, vec![value, expected, relaxed]),
-        (_, &[value]) => (arithmetic(operation, call.param(0).signed)?, vec![value]),
+        (_, &[value]) => (Atomic::Combine(combine(operation, call.param(0).signed)?), vec![value]),
         _ => return None,
     };
     let args = [vec![call.args[0], relaxed, b.int(scope::DEVICE)], operands].concat();
@@ -94,6 +99,11 @@ fn c11_atomic(b: &mut Builder, call: &Call, operation: &str) -> Option<Value> {
             b.when(failed, |b| b.store(holder, old, space, ty.stride()));
             b.not(failed)
         }
-        _ => push(b, arithmetic(operation.strip_prefix("fetch_")?, call.param(0).signed)?, 2, Some(operand?)),
+        _ => push(
+            b,
+            Atomic::Combine(combine(operation.strip_prefix("fetch_")?, call.param(0).signed)?),
+            2,
+            Some(operand?),
+        ),
     })
 }

@@ -23,7 +23,7 @@ impl Lowering<'_> {
     /// The address for an access.
     pub fn address(&mut self, pointer: api::Value, purpose: Purpose) -> Lowered<Value> {
         match pointer.operation() {
-            _ if self.unit.origin == Origin::Foreign => self.value(pointer),
+            _ if self.origin == Origin::Foreign => self.value(pointer),
             Some(LLVMAddrSpaceCast) => self.address(pointer.operand(0), purpose),
             Some(LLVMGetElementPtr) => self.follow(pointer, purpose),
             _ => self.value(pointer),
@@ -33,7 +33,7 @@ impl Lowering<'_> {
     fn follow(&mut self, source: api::Value, purpose: Purpose) -> Lowered<Value> {
         types::lower(source.ty())?;
         let (layout, base) = (self.unit.layout, source.operand(0));
-        let as_written = self.unit.origin == Origin::AsWritten;
+        let as_written = self.origin == Origin::AsWritten;
         // With one index this is pointer arithmetic, so the expression before it only took an address.
         let selects = source.operand_count() > 2 && source.operand(1).is_zero().is_set();
         let mut pointer = self.address(base, if selects { purpose } else { Purpose::Keep })?;
@@ -93,15 +93,20 @@ impl Lowering<'_> {
             }
             ty.kind() != LLVMStructTypeKind
         };
+        // A constant address has lost the step to a struct's first member, and the struct may be packed.
+        let (casts, mut may_be_loose) = (self.unit.casts, false);
         while pointer.operation() == Some(LLVMAddrSpaceCast)
-            || (pointer.operation() == Some(LLVMGetElementPtr)
-                && pointer.operand_count() > 2
-                && is_plain(pointer.indexed_type()))
+            || (pointer.operation() == Some(LLVMGetElementPtr) && is_plain(pointer.indexed_type()))
         {
+            may_be_loose |= casts.to_record && pointer.kind() == ValueKind::LLVMConstantExprValueKind;
             pointer = pointer.operand(0);
         }
         let in_array = variable_type(pointer).is_some_and(|ty| ty.kind() == LLVMArrayTypeKind && is_plain(ty));
-        if in_array && self.unit.origin == Origin::AsWritten { access.align().max(ty.stride()) } else { access.align() }
+        if in_array && !may_be_loose && !casts.to_realigned && self.origin == Origin::AsWritten {
+            access.align().max(ty.stride())
+        } else {
+            access.align()
+        }
     }
 }
 

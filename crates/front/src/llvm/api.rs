@@ -178,6 +178,7 @@ handles! {
         variable_line() -> u32 = LLVMDIVariableGetLine;
         global_variable() -> Metadata = LLVMDIGlobalVariableExpressionGetVariable;
         size_in_bits() -> u64 = LLVMDITypeGetSizeInBits;
+        align_in_bits() -> u32 = LLVMDITypeGetAlignInBits;
         offset_in_bits() -> u64 = LLVMDITypeGetOffsetInBits;
         flags() -> u32 = LLVMDITypeGetFlags;
     }
@@ -200,8 +201,8 @@ fn c_text(start: *const c_char) -> String {
 }
 
 impl Module {
-    /// Reads and verifies bitcode. The module is never freed, as the worker ends with it.
-    pub fn parse(bitcode: &[u8]) -> Result<Self, String> {
+    /// Reads bitcode. The module is never freed, as the worker ends with it.
+    pub fn parse(bitcode: &[u8], verifies: bool) -> Result<Self, String> {
         let context = call!(LLVMContextCreate() -> Context);
         let buffer = call!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
             bitcode.as_ptr() => *const u8, bitcode.len() => usize, c"input".as_ptr() => *const c_char
@@ -216,7 +217,7 @@ impl Module {
             call!(LLVMVerifyModule(module => Module, RETURN_STATUS => u32, message => *mut *const c_char) -> Flag)
                 .is_set()
         };
-        module.filter(|&module| !is_broken(module, &mut message)).ok_or_else(|| c_text(message))
+        module.filter(|&module| !verifies || !is_broken(module, &mut message)).ok_or_else(|| c_text(message))
     }
 
     pub fn target(self) -> String {
@@ -255,6 +256,10 @@ impl Module {
 impl Type {
     pub fn describe(self) -> String {
         c_text(call!(LLVMPrintTypeToString(self => Type) -> *const c_char))
+    }
+
+    pub fn target_name(self) -> String {
+        c_text(call!(LLVMGetTargetExtTypeName(self => Type) -> *const c_char))
     }
 
     pub fn struct_name(self) -> String {

@@ -4,7 +4,7 @@ use super::api::{self, IntPredicate::*, Opcode::*, RealPredicate::*};
 use super::function::Lowering;
 use super::{Lack, Lowered, Origin, types};
 use kernlens_ir::builtin::{Builtin, Math};
-use kernlens_ir::{Binary, Conversion, Op, Predicate, Scalar, Type, Value};
+use kernlens_ir::{Binary, Conversion, Op, Predicate, Type, Value};
 
 impl Lowering<'_> {
     pub fn arithmetic(&mut self, source: api::Value, opcode: api::Opcode) -> Lowered<Value> {
@@ -28,7 +28,7 @@ impl Lowering<'_> {
                 self.b.push(Op::Convert(Conversion::cast(signed)), &[value], ty)
             }
             LLVMPtrToInt | LLVMPtrToAddr | LLVMIntToPtr => {
-                self.value(source.operand(0)).map(|value| self.coerce(value, ty))?
+                self.value(source.operand(0)).map(|value| self.b.coerce(value, ty))?
             }
             LLVMBitCast if types::odd_width(source.ty()).or(types::odd_width(source.operand(0).ty())).is_none() => {
                 self.value(source.operand(0)).map(|value| self.b.bitcast(value, ty))?
@@ -42,22 +42,6 @@ impl Lowering<'_> {
             }
             None => value,
         })
-    }
-
-    /// Converts between pointers and integers, which older bitcode also needs for handles such as events.
-    pub fn coerce(&mut self, value: Value, ty: Type) -> Value {
-        match (self.b.type_of(value).scalar, ty.scalar) {
-            (from, to) if from == to => value,
-            (Scalar::Ptr, to) => {
-                let integer = self.b.push(Op::PointerToInteger, &[value], Type::I64);
-                self.b.cast(integer, to, false)
-            }
-            (_, Scalar::Ptr) => {
-                let integer = self.b.cast(value, Scalar::I64, false);
-                self.b.push(Op::IntegerToPointer, &[integer], ty)
-            }
-            (_, to) => self.b.cast(value, to, false),
-        }
     }
 
     /// The value with the sign of an odd-width integer extended through the type that holds it.
@@ -79,7 +63,7 @@ impl Lowering<'_> {
     fn binary(&mut self, source: api::Value, opcode: api::Opcode) -> Lowered<Value> {
         // An optimiser computes results that it may not use, so there an overflow is no fault.
         let checked = || {
-            self.unit.origin == Origin::AsWritten
+            self.origin == Origin::AsWritten
                 && source.kind() == api::ValueKind::LLVMInstructionValueKind
                 && source.no_signed_wrap().is_set()
         };
@@ -150,7 +134,6 @@ impl Lowering<'_> {
                 Some(index) => self.b.extract(vector, index as u8),
                 None => self.b.push(Op::ExtractAt, &[vector, second], ty),
             },
-            LLVMInsertElement if self.is_component_store(source) => vector,
             LLVMInsertElement => match known_index(2) {
                 Some(index) => {
                     let mut components = self.b.components(vector);

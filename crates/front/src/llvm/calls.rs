@@ -3,10 +3,10 @@
 use super::addresses::Purpose;
 use super::api::{self, ValueKind};
 use super::function::{Lowering, signature};
-use super::{Lack, Lowered, types};
+use super::{Lack, Lowered, Origin, types};
 use crate::builtins::{self, Call, Mangled};
 use kernlens_ir::builtin::{Builtin, Integer};
-use kernlens_ir::{Binary, Op, Predicate, Scalar, Terminator, Type, Value};
+use kernlens_ir::{Binary, Builder, Conversion, FunctionId, Op, Predicate, Scalar, Terminator, Type, Value};
 
 const IGNORED_INTRINSICS: [&str; 9] =
     ["dbg", "assume", "experimental", "invariant", "donothing", "prefetch", "sideeffect", "var", "fake"];
@@ -28,9 +28,11 @@ impl Lowering<'_> {
         let mangled = Mangled::parse(&symbol).unwrap_or(Mangled { name: &symbol, params: Vec::new() });
         let is_declared = callee.is_declaration().is_set();
         let args = self.arguments(source, is_declared && mangled.name.starts_with("atom"))?;
-        if is_declared && let Some(result) = builtins::lower(&mut self.b, &Call { mangled: &mangled, args: &args, ty })
+        let kernel = self.kernel_among(source);
+        if is_declared
+            && let Some(result) = builtins::lower(&mut self.b, &Call { mangled: &mangled, args: &args, ty, kernel })
         {
-            return Ok(result.map(|value| self.coerce(value, ty)).into_iter().collect());
+            return Ok(result.map(|value| self.b.coerce(value, ty)).into_iter().collect());
         }
         if is_declared && builtins::is_reserved(mangled.name) {
             return Err(Lack(format!("the built-in function `{}`", mangled.name)));
@@ -40,6 +42,14 @@ impl Lowering<'_> {
             return Err(Lack(format!("a call that does not match the parameters of `{}`", mangled.name)));
         }
         Ok(vec![self.b.push(Op::Call(id), &args, ty)])
+    }
+
+    /// The kernel that a call passes, as `enqueue_kernel` does.
+    fn kernel_among(&self, call: api::Value) -> Option<FunctionId> {
+        let uncast = |value: api::Value| {
+            if value.operation() == Some(api::Opcode::LLVMAddrSpaceCast) { value.operand(0) } else { value }
+        };
+        (0..call.argument_count()).find_map(|index| self.unit.functions.get(&uncast(call.operand(index))).copied())
     }
 
     fn arguments(&mut self, call: api::Value, accesses_first: bool) -> Lowered<Vec<Value>> {
@@ -91,11 +101,24 @@ impl Lowering<'_> {
 
     fn computing_intrinsic(&mut self, words: &[&str], args: &[Value], ty: Type) -> Option<Vec<Value>> {
         let b = &mut self.b;
-        let signed = words[0].starts_with('s') || words[0] == "abs";
+        let signed = words[0].starts_with('s') || matches!(words[0], "abs" | "fptosi");
         let mut integer =
             |function: Integer| b.builtin(Builtin::Integer { function, signed }, &args[..function.arity()], ty);
         Some(vec![match *words {
             ["expect", ..] => args[0],
+            // clang is asked for these in place of plain casts.
+            ["fptosi" | "fptoui", "sat", ..] => b.push(
+                Op::Convert(Conversion { saturate: self.origin == Origin::Foreign, ..Conversion::cast(signed) }),
+                args,
+                ty,
+            ),
+            ["is", "fpclass", ..] => is_in_classes(b, args[0], b.function.constant(args[1])?, ty),
+            ["scmp" | "ucmp", ..] => {
+                let less = if signed { Predicate::SignedLess } else { Predicate::UnsignedLess };
+                let [above, below] = [(1, 0), (0, 1)].map(|(x, y)| b.compare(less, args[x], args[y]));
+                let [above, below] = [above, below].map(|truth| b.cast(truth, ty.scalar, false));
+                b.binary(Binary::Sub, above, below)
+            }
             ["is", "constant", ..] => b.constant(ty, 0),
             ["smax" | "umax", ..] => integer(Integer::Max),
             ["smin" | "umin", ..] => integer(Integer::Min),
@@ -147,7 +170,7 @@ impl Lowering<'_> {
                     "sincos" | "modf" | "frexp" => return None,
                     other => other,
                 };
-                builtins::lower(b, &Call { mangled: &Mangled { name, params: Vec::new() }, args, ty })??
+                builtins::lower(b, &Call { mangled: &Mangled { name, params: Vec::new() }, args, ty, kernel: None })??
             }
             _ => return None,
         }])
@@ -184,4 +207,31 @@ impl Lowering<'_> {
         let (kept, brought) = (b.binary(toward, near, args[2]), b.binary(away, stepped, rest));
         b.binary(Binary::Or, kept, brought)
     }
+}
+
+/// The bits of `classes` are: two kinds of NaN, then from negative infinity through both zeros to positive infinity.
+fn is_in_classes(b: &mut Builder, value: Value, classes: u64, ty: Type) -> Value {
+    let float = b.type_of(value);
+    let bits = b.bitcast(value, float.with_scalar(float.scalar.as_integer()));
+    let sign = 1u64 << (float.scalar.bits() - 1);
+    let normal = 1u64
+        << match float.scalar {
+            Scalar::F16 => 10,
+            Scalar::F32 => 23,
+            _ => 52,
+        };
+    let (infinity, quiet) = (sign - normal, sign - normal / 2);
+    let positive = [0..1, 1..normal, normal..infinity, infinity..infinity + 1].into_iter().zip(6..).zip((2..6).rev());
+    let nans = [((infinity + 1..quiet, 0), 0), ((quiet..sign, 1), 1)];
+    let mut result = b.constant(ty, 0);
+    for ((range, if_positive), if_negative) in positive.chain(nans) {
+        for (_, sign) in
+            [(if_positive, 0), (if_negative, sign)].into_iter().filter(|(class, _)| classes >> class & 1 != 0)
+        {
+            let within = b.binary_by(Binary::Sub, bits, range.start | sign);
+            let is_within = b.compare_with(Predicate::UnsignedLess, within, range.end - range.start);
+            result = b.binary(Binary::Or, result, is_within);
+        }
+    }
+    result
 }

@@ -13,6 +13,8 @@ const VARIABLE_NAME: usize = 1;
 const VARIABLE_TYPE: usize = 3;
 const SCOPE_PARENT: usize = 1;
 const SUBPROGRAM_NAME: usize = 2;
+const SUBPROGRAM_UNIT: usize = 5;
+const UNIT_CAST_TYPES: usize = 5;
 const BASE_TYPE: usize = 5;
 const ELEMENTS: usize = 6;
 
@@ -23,10 +25,19 @@ const TAG_POINTER: u16 = 0x0f;
 const TAG_REFERENCE: u16 = 0x10;
 const TAG_UNION: u16 = 0x17;
 const TAG_INHERITANCE: u16 = 0x1c;
+const TAG_RESTRICT: u16 = 0x37;
 const TAG_RVALUE_REFERENCE: u16 = 0x42;
 const FLAG_DECLARATION: u32 = 1 << 2;
 const FLAG_VECTOR: u32 = 1 << 11;
 const FLAG_STATIC_MEMBER: u32 = 1 << 12;
+
+/// What the source casts pointers to, where that may lower the alignment that an access needs.
+#[derive(Clone, Copy, Default)]
+pub struct Casts {
+    pub to_record: bool,
+    /// A typedef with an `aligned` attribute.
+    pub to_realigned: bool,
+}
 
 pub struct DebugInfo {
     pub files: PrimaryMap<FileId, SourceFile>,
@@ -90,6 +101,28 @@ impl DebugInfo {
         }
         let position = self.position(node.variable_file(), node.variable_line(), 0);
         Variable { name: self.text(node, VARIABLE_NAME).into(), ty, position }
+    }
+
+    pub fn casts(&self) -> Casts {
+        let unit = self.module.functions().find_map(|function| self.child(function.subprogram()?, SUBPROGRAM_UNIT));
+        let list = unit.and_then(|unit| self.child(unit, UNIT_CAST_TYPES)).map(|list| self.module.node_operands(list));
+        let is_derived = |node: &Metadata| node.is(LLVMDIDerivedTypeMetadataKind);
+        let pointers = list.into_iter().flatten().flatten().map(api::Value::as_metadata).filter(is_derived);
+        let base = |node: &Metadata| is_derived(node).then(|| self.child(*node, BASE_TYPE)).flatten();
+        let reached: Vec<_> =
+            pointers.flat_map(|pointer| std::iter::successors(Some(pointer), base).take(16)).collect();
+        Casts {
+            to_record: reached.iter().any(|node| node.is(LLVMDICompositeTypeMetadataKind) && node.tag() != TAG_ARRAY),
+            to_realigned: reached.iter().any(|node| is_derived(node) && node.align_in_bits() != 0),
+        }
+    }
+
+    pub fn is_restrict(&self, variable: Metadata) -> bool {
+        let is_alias = |node: &Metadata| node.is(LLVMDIDerivedTypeMetadataKind) && node.tag() != TAG_POINTER;
+        let base = |node: &Metadata| self.child(*node, BASE_TYPE).filter(is_alias);
+        std::iter::successors(self.child(variable, VARIABLE_TYPE).filter(is_alias), base)
+            .take(16)
+            .any(|node| node.tag() == TAG_RESTRICT)
     }
 
     fn source_type(&mut self, node: Metadata) -> Option<TypeId> {

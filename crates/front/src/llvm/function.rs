@@ -4,7 +4,7 @@ use super::api::{self, Opcode::*, ValueKind::*};
 use super::{Lack, Lowered, Origin, Unit, globals, types};
 use crate::builtins::Mangled;
 use kernlens_ir::{
-    Block, Builder, Edge, Frame, FrameData, Function, Op, Position, Slot, Terminator, Type, Value, passes,
+    Binary, Block, Builder, Edge, Frame, FrameData, Function, Op, Position, Slot, Terminator, Type, Value, passes,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,8 +15,9 @@ pub struct Lowering<'a> {
     pub values: FxHashMap<api::Value, Vec<Value>>,
     /// The slot and `Begin` of each `alloca` and by-value parameter.
     pub slots: FxHashMap<api::Value, (Slot, Value)>,
-    /// Loads that were dropped because they only fetch components for a store to write back.
-    pub partial_loads: FxHashSet<api::Value>,
+    /// The address of a vector that was just loaded to set a component, which its store must share.
+    pub merged_address: Option<(api::Value, Value)>,
+    pub origin: Origin,
     blocks: FxHashMap<api::Block, Block>,
     /// What each phi takes from each predecessor.
     incoming: FxHashMap<(api::Block, api::Block), Vec<(api::Value, api::Value)>>,
@@ -38,11 +39,12 @@ pub fn lower(unit: &mut Unit, source: api::Value) -> Function {
     }
     let mut stub = Builder::new(declared.clone(), params);
     let mut lowering = Lowering {
+        origin: if is_unoptimised(source) { Origin::AsWritten } else { unit.origin },
         unit,
         b: Builder::new(declared, params),
         values: FxHashMap::default(),
         slots: FxHashMap::default(),
-        partial_loads: FxHashSet::default(),
+        merged_address: None,
         blocks: FxHashMap::default(),
         incoming: FxHashMap::default(),
         frames: FxHashMap::default(),
@@ -50,6 +52,7 @@ pub fn lower(unit: &mut Unit, source: api::Value) -> Function {
     match signature.and_then(|_| lowering.body(source)) {
         Ok(()) => {
             passes::widen_bypassed_lifetimes(&mut lowering.b.function);
+            passes::narrow_vector_accesses(&mut lowering.b.function);
             lowering.b.function
         }
         Err(Lack(feature)) => {
@@ -58,6 +61,17 @@ pub fn lower(unit: &mut Unit, source: api::Value) -> Function {
             stub.function
         }
     }
+}
+
+/// clang copies each parameter to a variable, and the first pass of any optimiser undoes that.
+fn is_unoptimised(function: api::Value) -> bool {
+    let is_spill =
+        |user: api::Value| user.operation() == Some(LLVMStore) && user.operand(1).operation() == Some(LLVMAlloca);
+    let is_spilled = |param: api::Value| param.users().count() == 1 && param.users().all(is_spill);
+    let by_value =
+        |index: u32| function.param_attribute(index, "byval").or(function.param_attribute(index, "sret")).is_some();
+    let mut params = function.params().zip(0..).filter(|&(_, index)| !by_value(index)).peekable();
+    params.peek().is_some() && params.all(|(param, _)| is_spilled(param))
 }
 
 pub fn signature(function: api::Value) -> Lowered<(Vec<Type>, Type)> {
@@ -95,13 +109,13 @@ impl Lowering<'_> {
         }
         self.b.terminate(Terminator::Jump(Edge::to(self.blocks[&order[0]])));
         for &block in &order {
-            self.b.block = self.blocks[&block];
+            (self.b.block, self.merged_address) = (self.blocks[&block], None);
             for inst in block.instructions() {
                 // An instruction without a line, such as the spill of a parameter, keeps the one before it.
                 if let Some(location) = inst.location().filter(|location| location.line() != 0) {
                     self.b.position = self.position(location);
                 }
-                self.name_variables(inst);
+                self.declare_variables(inst, block == order[0]);
                 if inst == block.terminator() {
                     let terminator = self.terminator(block, inst)?;
                     self.b.terminate(terminator);
@@ -116,7 +130,7 @@ impl Lowering<'_> {
 
     /// How an address is checked depends on its use, and in clang's own output each has few.
     fn is_lowered_at_its_uses(&self, inst: api::Value) -> bool {
-        self.unit.origin == Origin::AsWritten && matches!(inst.opcode(), LLVMGetElementPtr | LLVMAddrSpaceCast)
+        self.origin == Origin::AsWritten && matches!(inst.opcode(), LLVMGetElementPtr | LLVMAddrSpaceCast)
     }
 
     pub fn position(&mut self, location: api::Metadata) -> Position {
@@ -150,6 +164,19 @@ impl Lowering<'_> {
     }
 
     pub fn parts(&mut self, source: api::Value) -> Lowered<Vec<Value>> {
+        // It is all that clang leaves of a constant that is divided by zero, so the division is put back.
+        if self.unit.origin == Origin::AsWritten
+            && source.kind() == LLVMPoisonValueKind
+            && types::lower(source.ty()).is_ok_and(|ty| !ty.is_vector())
+        {
+            let (one, ty) = (self.b.int(1), types::lower(source.ty())?);
+            let quotient = self.b.binary_by(Binary::UnsignedDiv, one, 0);
+            return Ok(vec![self.b.coerce(quotient, ty)]);
+        }
+        self.parts_as_given(source)
+    }
+
+    fn parts_as_given(&mut self, source: api::Value) -> Lowered<Vec<Value>> {
         if let Some(known) = self.values.get(&source) {
             return Ok(known.clone());
         }
@@ -159,7 +186,9 @@ impl Lowering<'_> {
         let elements = |this: &mut Self| {
             let mut parts = Vec::new();
             for index in 0..types::part_count(source.ty()) as u32 {
-                parts.extend(this.parts(source.element(index).ok_or_else(|| Lack("this LLVM constant".into()))?)?);
+                parts.extend(
+                    this.parts_as_given(source.element(index).ok_or_else(|| Lack("this LLVM constant".into()))?)?,
+                );
             }
             Ok(parts)
         };

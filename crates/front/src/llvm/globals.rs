@@ -30,7 +30,8 @@ pub fn lower(unit: &mut Unit, source: api::Value) -> Lowered<Global> {
         space,
         size: if is_sized { unit.layout.size_of(ty) } else { 0 },
         read_only: space == Space::Constant || source.is_constant_global().is_set(),
-        is_defined: !source.is_declaration().is_set(),
+        // C++ names it when it registers a destructor, which is never run.
+        is_defined: !source.is_declaration().is_set() || source.name() == "__dso_handle",
         initial: Vec::new(),
         relocations: Vec::new(),
     };

@@ -2,7 +2,10 @@
 
 use super::api;
 use super::{Unit, types};
-use kernlens_ir::{Function, Kernel, Module, Number, Parameter, ParameterKind, Scalar, SourceType, TypeId, Variable};
+use kernlens_ir::{
+    Function, FunctionId, ImageShape, Kernel, Module, Number, Parameter, ParameterKind, Scalar, SourceType, TypeId,
+    Variable,
+};
 use rustc_hash::FxHashMap;
 
 const SPIR_KERNEL: u32 = 76;
@@ -20,15 +23,33 @@ pub fn find(unit: &mut Unit, module: &Module) -> Vec<Kernel> {
         let function = by_symbol.get(&*format!("{BODY_PREFIX}{name}")).copied().unwrap_or(unit.functions[&source]);
         let body = &module.functions[function];
         let sizes = attached(unit, source, "reqd_work_group_size");
+        let is_block = name.contains("_block_invoke") && name.ends_with("_kernel");
+        let mut parameters: Vec<_> =
+            (0..body.params().len()).map(|index| parameter(unit, source, body, index)).collect();
+        if let Some(captures) = parameters.first_mut().filter(|_| is_block) {
+            *captures = Parameter::new(Variable::temporary(None), ParameterKind::Block);
+        }
         kernels.push(Kernel {
             function,
-            parameters: (0..body.params().len()).map(|index| parameter(unit, source, body, index)).collect(),
+            parameters,
+            required_sub_group: attached(unit, source, "intel_reqd_sub_group_size")
+                .first()
+                .and_then(|size| size.as_integer())
+                .map(|size| size as u32),
+            is_internal: is_block || name.starts_with("_GLOBAL__"),
             required_group: sizes.iter().filter_map(|size| size.as_integer()).collect::<Vec<_>>().try_into().ok(),
             uniform_groups: source.function_attribute("uniform-work-group-size").is_some_and(|value| value != "false"),
             name,
         });
     }
     kernels
+}
+
+pub fn constructors(unit: &Unit) -> Vec<FunctionId> {
+    let list =
+        unit.source.globals().find(|global| global.name() == "llvm.global_ctors").and_then(api::Value::initializer);
+    let entries = list.into_iter().flat_map(|list| (0..).map_while(move |index| list.element(index)));
+    entries.filter_map(|entry| unit.functions.get(&entry.element(1)?).copied()).collect()
 }
 
 fn attached(unit: &Unit, kernel: api::Value, kind: &str) -> Vec<api::Value> {
@@ -43,6 +64,12 @@ fn parameter(unit: &mut Unit, kernel: api::Value, body: &Function, index: usize)
     let ty = body.type_of(body.params()[index]);
     let kind = match kernel.param_attribute(index as u32, "byval") {
         Some(attribute) => ParameterKind::Record(unit.layout.size_of(attribute.ty())),
+        None if text("kernel_arg_type_qual").contains("pipe") => ParameterKind::Pipe,
+        None if base_type == "sampler_t" => ParameterKind::Sampler,
+        None if base_type == "queue_t" => ParameterKind::Queue,
+        None if let Some(shape) = ImageShape::named(&base_type).filter(|_| !base_type.ends_with('*')) => {
+            ParameterKind::Image(shape)
+        }
         None if ty.scalar == Scalar::Ptr => ParameterKind::Pointer(types::space(source)),
         None => ParameterKind::Value(ty.stride().into()),
     };

@@ -1,22 +1,25 @@
 //! Lowers private variables, loads, stores and LLVM's own atomics.
-//!
-//! clang reads a whole vector to get one component, and reads and writes it to set one. Both are narrowed to the
-//! components that the source names, or neighbours that share a vector would seem to race.
 
 use super::addresses::Purpose;
-use super::api::{self, AtomicOp::*, Opcode::*, Ordering::*, TypeKind, ValueKind::*};
+use super::api::{self, AtomicOp::*, Opcode::*, Ordering::*, TypeKind};
 use super::function::Lowering;
 use super::{Lack, Lowered, Origin, types};
-use kernlens_ir::{Access, Atomic, Op, Predicate, Scalar, SlotData, Type, Value, Variable, fence, order, scope};
+use kernlens_ir::{
+    Access, Atomic, Combine, Op, Predicate, Scalar, Slot, SlotData, Space, Type, Value, Variable, fence, order, scope,
+};
 
 const DECLARE_RECORD: u32 = 1;
+
+fn is_start(user: api::Value) -> bool {
+    user.operation() == Some(LLVMCall) && user.callee().name().starts_with("llvm.lifetime.start")
+}
 
 impl Lowering<'_> {
     /// Makes a slot whose `Begin` stands in no block until a lifetime marker places it.
     fn new_slot(&mut self, source: api::Value, ty: api::Type, count: u64) -> Value {
         let variable = Variable::temporary(Some(self.unit.debug.layout_type(ty)));
         let size = self.unit.layout.size_of(ty).saturating_mul(count);
-        let slot = self.b.function.slots.push(SlotData { size, variable });
+        let slot = self.b.function.slots.push(SlotData::new(size, variable));
         let begin = self.b.function.make(Op::Begin(slot), &[], Type::PTR, self.b.position);
         self.slots.insert(source, (slot, begin));
         begin
@@ -38,55 +41,80 @@ impl Lowering<'_> {
     pub fn lifetime(&mut self, call: api::Value, starts: bool) {
         let variable = call.operand(call.argument_count() - 1);
         // An optimiser may have moved accesses past the markers.
-        let slot = self.slots.get(&variable).filter(|_| self.unit.origin == Origin::AsWritten);
+        let slot = self.slots.get(&variable).filter(|_| self.origin == Origin::AsWritten);
         let Some(&(slot, begin)) = slot else { return };
-        let is_start = |user: &api::Value| {
-            user.operation() == Some(LLVMCall) && user.callee().name().starts_with("llvm.lifetime.start")
-        };
+
         if !starts {
             self.b.push(Op::End(slot), &[], Type::VOID);
-        } else if variable.users().filter(is_start).count() == 1 {
+        } else if variable.users().filter(|&user| is_start(user)).count() == 1 {
             self.b.function.insts[begin].position = self.b.position;
             self.b.function.blocks[self.b.block].insts.push(begin);
         }
     }
 
     /// Applies the variable declarations that stand before an instruction.
-    pub fn name_variables(&mut self, inst: api::Value) {
+    pub fn declare_variables(&mut self, inst: api::Value, is_in_entry: bool) {
         let records = std::iter::successors(inst.first_record(), |record| record.next());
         for record in records.filter(|record| record.kind() == DECLARE_RECORD) {
-            if let Some(&(slot, _)) = record.value(0).and_then(|address| self.slots.get(&address)) {
+            if let Some((address, &(slot, begin))) =
+                record.value(0).and_then(|address| Some((address, self.slots.get(&address)?)))
+            {
                 let position = self.position(record.location());
                 let variable = self.unit.debug.variable(record.variable());
                 let data = &mut self.b.function.slots[slot];
                 data.variable = Variable { position, ty: variable.ty.or(data.variable.ty), ..variable };
+                data.is_restrict = self.unit.debug.is_restrict(record.variable());
+                if !is_in_entry
+                    && self.origin == Origin::AsWritten
+                    && address.operation() == Some(LLVMAlloca)
+                    && !address.users().any(is_start)
+                {
+                    self.forget(address, slot, begin);
+                }
             }
         }
     }
 
-    fn access(&self, source: api::Value, pointer: api::Value, ty: Type, components: u16) -> Access {
-        let align = self.required_align(source, pointer, ty);
-        Access { space: types::space(pointer), align, components, volatile: source.is_volatile().is_set() }
+    /// Unsets a variable whose declaration is reached again. clang marks no lifetime for one near a label.
+    fn forget(&mut self, variable: api::Value, slot: Slot, address: Value) {
+        if let Ok(ty) = types::lower(variable.allocated_type())
+            && ty.scalar != Scalar::Bool
+        {
+            let unset = self.b.push(Op::Unset, &[], ty);
+            return self.b.store(address, unset, Space::Private, 1);
+        }
+        let data = self.b.function.slots[slot].clone();
+        let (size, fresh) = (self.b.long(data.size), self.b.function.slots.push(data));
+        let source = self.b.push(Op::Begin(fresh), &[], Type::PTR);
+        self.b.push(Op::Copy { target_align: 1, source_align: 1 }, &[address, source, size], Type::VOID);
+        self.b.push(Op::End(fresh), &[], Type::VOID);
+    }
+
+    fn access(&self, source: api::Value, pointer: api::Value, ty: Type, offset: u64) -> Access {
+        let align = 1 << (u64::from(self.required_align(source, pointer, ty)) | offset).trailing_zeros();
+        Access {
+            space: types::space(pointer),
+            align,
+            components: ty.all_components(),
+            volatile: source.is_volatile().is_set(),
+        }
     }
 
     pub fn load(&mut self, source: api::Value) -> Lowered<Vec<Value>> {
         let pointer = source.operand(0);
         let leaves = self.stored_leaves(source.ty())?;
-        if let [(_, ty)] = leaves[..]
-            && is_merged_back(source)
-        {
-            self.partial_loads.insert(source);
-            return Ok(vec![self.b.constant(ty, 0)]);
-        }
-        let address = self.address(pointer, Purpose::Read)?;
+        // The store that sets a component comes at most three instructions after the load of its vector.
+        let mut following = std::iter::successors(source.next_instruction(), |inst| inst.next_instruction()).take(3);
+        let is_merged = source.ty().kind() == TypeKind::LLVMVectorTypeKind
+            && following.any(|inst| inst.opcode() == LLVMStore && inst.operand(1) == pointer);
+        let address = self.address(pointer, if is_merged { Purpose::Write } else { Purpose::Read })?;
+        self.merged_address = is_merged.then_some((pointer, address));
         if source.ordering() != LLVMAtomicOrderingNotAtomic {
             return Ok(vec![self.push_atomic(Atomic::Load, address, source.ordering(), &[], leaves[0].1)?]);
         }
         let load_leaf = |(offset, ty): (u64, Type)| {
             let stored = if ty.scalar == Scalar::Bool { Type::of(Scalar::I8) } else { ty };
-            let mut access =
-                self.access(source, pointer, stored, components_used(source).unwrap_or(ty.all_components()));
-            access.align = 1 << (u64::from(access.align) | offset).trailing_zeros();
+            let access = self.access(source, pointer, stored, offset);
             let address = self.b.offset_by(address, offset);
             let value = self.b.push(Op::Load(access), &[address], stored);
             self.b.cast(value, ty.scalar, false)
@@ -105,18 +133,10 @@ impl Lowering<'_> {
     pub fn store(&mut self, source: api::Value) -> Lowered<()> {
         let (stored, pointer) = (source.operand(0), source.operand(1));
         let leaves = self.stored_leaves(stored.ty())?;
-        let address = self.address(pointer, Purpose::Write)?;
-        let merges = matches!(stored.operation(), Some(LLVMInsertElement | LLVMShuffleVector))
-            && self.partial_loads.contains(&stored.operand(0));
-        if merges && stored.opcode() == LLVMInsertElement && stored.operand(2).as_integer().is_none() {
-            let (ty, index) = (leaves[0].1, self.value(stored.operand(2))?);
-            let subscript =
-                Op::Subscript { scale: ty.scalar.bytes().into(), length: ty.components.into(), writes: true };
-            let (address, value) =
-                (self.b.push(subscript, &[address, index], Type::PTR), self.value(stored.operand(1))?);
-            self.b.store(address, value, types::space(pointer), ty.scalar.bytes().min(source.align()));
-            return Ok(());
-        }
+        let address = match self.merged_address.take() {
+            Some((loaded_from, address)) if loaded_from == pointer => address,
+            _ => self.address(pointer, Purpose::Write)?,
+        };
         let parts = self.parts(stored)?;
         if source.ordering() != LLVMAtomicOrderingNotAtomic {
             return self.push_atomic(Atomic::Store, address, source.ordering(), &parts, leaves[0].1).map(drop);
@@ -125,20 +145,11 @@ impl Lowering<'_> {
             if ty.scalar == Scalar::Bool {
                 value = self.b.cast(value, Scalar::I8, false);
             }
-            let components = components_set(stored, merges).unwrap_or(u16::MAX) & ty.all_components();
-            let mut access = self.access(source, pointer, self.b.type_of(value), components);
-            access.align = 1 << (u64::from(access.align) | offset).trailing_zeros();
+            let access = self.access(source, pointer, self.b.type_of(value), offset);
             let address = self.b.offset_by(address, offset);
-            if components != 0 {
-                self.b.push(Op::Store(access), &[address, value], Type::VOID);
-            }
+            self.b.push(Op::Store(access), &[address, value], Type::VOID);
         }
         Ok(())
-    }
-
-    /// Whether an `insertelement` only serves a store that [`Self::store`] turns into one of a single component.
-    pub fn is_component_store(&self, insert: api::Value) -> bool {
-        self.partial_loads.contains(&insert.operand(0)) && insert.operand(2).as_integer().is_none()
     }
 
     pub fn atomic(&mut self, source: api::Value, opcode: api::Opcode) -> Lowered<Vec<Value>> {
@@ -158,15 +169,15 @@ impl Lowering<'_> {
         }
         let atomic = match source.atomic_op() {
             LLVMAtomicRMWBinOpXchg => Atomic::Exchange,
-            LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpFAdd => Atomic::Add,
-            LLVMAtomicRMWBinOpSub | LLVMAtomicRMWBinOpFSub => Atomic::Sub,
-            LLVMAtomicRMWBinOpAnd => Atomic::And,
-            LLVMAtomicRMWBinOpOr => Atomic::Or,
-            LLVMAtomicRMWBinOpXor => Atomic::Xor,
-            LLVMAtomicRMWBinOpMax | LLVMAtomicRMWBinOpFMax => Atomic::Max { signed: true },
-            LLVMAtomicRMWBinOpMin | LLVMAtomicRMWBinOpFMin => Atomic::Min { signed: true },
-            LLVMAtomicRMWBinOpUMax => Atomic::Max { signed: false },
-            LLVMAtomicRMWBinOpUMin => Atomic::Min { signed: false },
+            LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpFAdd => Atomic::Combine(Combine::Add),
+            LLVMAtomicRMWBinOpSub | LLVMAtomicRMWBinOpFSub => Atomic::Combine(Combine::Sub),
+            LLVMAtomicRMWBinOpAnd => Atomic::Combine(Combine::And),
+            LLVMAtomicRMWBinOpOr => Atomic::Combine(Combine::Or),
+            LLVMAtomicRMWBinOpXor => Atomic::Combine(Combine::Xor),
+            LLVMAtomicRMWBinOpMax | LLVMAtomicRMWBinOpFMax => Atomic::Combine(Combine::Max { signed: true }),
+            LLVMAtomicRMWBinOpMin | LLVMAtomicRMWBinOpFMin => Atomic::Combine(Combine::Min { signed: true }),
+            LLVMAtomicRMWBinOpUMax => Atomic::Combine(Combine::Max { signed: false }),
+            LLVMAtomicRMWBinOpUMin => Atomic::Combine(Combine::Min { signed: false }),
             other => return Err(Lack(format!("the atomic operation {other:?}"))),
         };
         Ok(vec![self.push_atomic(atomic, address, source.ordering(), &[operand], ty)?])
@@ -195,76 +206,5 @@ fn memory_order(ordering: api::Ordering) -> u64 {
         LLVMAtomicOrderingAcquireRelease => order::ACQUIRE_RELEASE,
         LLVMAtomicOrderingSequentiallyConsistent => order::SEQUENTIAL,
         _ => order::RELAXED,
-    }
-}
-
-fn only_user(value: api::Value) -> Option<api::Value> {
-    let mut users = value.users();
-    users.next().filter(|_| users.next().is_none())
-}
-
-fn shuffle_mask(shuffle: api::Value) -> impl Iterator<Item = (u32, Option<u32>)> {
-    (0..shuffle.ty().vector_length()).map(move |index| (index, u32::try_from(shuffle.mask(index)).ok()))
-}
-
-/// Whether a load only fetches the components that the store right after it writes back unchanged.
-fn is_merged_back(load: api::Value) -> bool {
-    let Some(merge) = only_user(load).filter(|_| load.ty().kind() == TypeKind::LLVMVectorTypeKind) else {
-        return false;
-    };
-    let keeps_places = || {
-        let length = load.ty().vector_length();
-        merge.ty() == load.ty()
-            && shuffle_mask(merge).all(|(index, from)| from.is_some_and(|from| from == index || from >= length))
-    };
-    let merges = merge.opcode() == LLVMInsertElement || (merge.opcode() == LLVMShuffleVector && keeps_places());
-    let mut following = std::iter::successors(load.next_instruction(), |inst| inst.next_instruction());
-    let next = following.find(|inst| !matches!(inst.opcode(), LLVMInsertElement | LLVMShuffleVector));
-    merges
-        && merge.operand(0) == load
-        && only_user(merge).is_some_and(|store| {
-            Some(store) == next && store.opcode() == LLVMStore && store.operand(1) == load.operand(0)
-        })
-}
-
-/// The components of a loaded vector that are picked out, if it has no other use.
-fn components_used(load: api::Value) -> Option<u16> {
-    let length = (load.ty().kind() == TypeKind::LLVMVectorTypeKind).then(|| load.ty().vector_length())?;
-    let mut used = 0;
-    for user in load.users() {
-        match user.opcode() {
-            LLVMExtractElement => used |= 1 << user.operand(1).as_integer().filter(|&index| index < length.into())?,
-            LLVMShuffleVector if user.operand(1) != load => {
-                let picked = shuffle_mask(user).filter_map(|(_, from)| from.filter(|&from| from < length));
-                // clang reads a 3-vector as four components and drops one before it picks any.
-                let narrowed = (length == 4 && shuffle_mask(user).map(|(_, from)| from).eq([0, 1, 2].map(Some)))
-                    .then(|| components_used(user))
-                    .flatten();
-                used |= narrowed.unwrap_or_else(|| picked.fold(0, |bits, from| bits | 1 << from));
-            }
-            _ => return None,
-        }
-    }
-    (used != 0).then_some(used)
-}
-
-/// The components of a stored vector that the source sets, if not all.
-fn components_set(stored: api::Value, merges: bool) -> Option<u16> {
-    if stored.kind() == LLVMConstantVectorValueKind && stored.ty().vector_length() == 4 {
-        // clang widens a 3-vector with an undefined fourth component to store it.
-        return matches!(stored.element(3)?.kind(), LLVMUndefValueValueKind | LLVMPoisonValueKind).then_some(0b111);
-    }
-    match stored.operation()? {
-        LLVMInsertElement if merges => Some(1u16.unbounded_shl(stored.operand(2).as_integer()?.min(16) as u32)),
-        LLVMShuffleVector => {
-            let length = stored.operand(0).ty().vector_length();
-            let pads = matches!(stored.operand(1).kind(), LLVMUndefValueValueKind | LLVMPoisonValueKind);
-            let is_spare =
-                |index, from: Option<u32>| pads && length == 3 && index == 3 && from.is_none_or(|from| from == 3);
-            let set = shuffle_mask(stored)
-                .filter(|&(index, from)| if merges { from != Some(index) } else { !is_spare(index, from) });
-            Some(set.fold(0, |bits, (index, _)| bits | 1 << index))
-        }
-        _ => None,
     }
 }

@@ -43,6 +43,7 @@ struct Unit {
     layout: api::DataLayout,
     origin: Origin,
     debug: DebugInfo,
+    casts: debug_info::Casts,
     functions: FxHashMap<api::Value, FunctionId>,
     globals: FxHashMap<api::Value, GlobalId>,
 }
@@ -52,16 +53,17 @@ pub fn open(library: &Path) -> Result<(), Refusal> {
 }
 
 pub fn lower(bitcode: &[u8], origin: Origin) -> Result<Module, Refusal> {
-    let source = api::Module::parse(bitcode)
+    let source = api::Module::parse(bitcode, origin == Origin::Foreign)
         .map_err(|reason| Refusal::Invalid(format!("the LLVM bitcode is invalid: {}", reason.trim_end())))?;
     let target = source.target();
-    if !target.starts_with("spir") || source.layout().pointer_size() != 8 {
+    if origin == Origin::Foreign && (!target.starts_with("spir") || source.layout().pointer_size() != 8) {
         return Err(Refusal::Invalid(format!("the LLVM bitcode is for `{target}`; compile it with `-target spir64`")));
     }
     let mut unit = Unit {
         source,
         layout: source.layout(),
         origin,
+        casts: DebugInfo::new(source).casts(),
         debug: DebugInfo::new(source),
         functions: source.functions().zip(0..).map(|(function, id)| (function, FunctionId::from_u32(id))).collect(),
         globals: globals::variables(source).zip(0..).map(|(global, id)| (global, GlobalId::from_u32(id))).collect(),
@@ -74,6 +76,7 @@ pub fn lower(bitcode: &[u8], origin: Origin) -> Result<Module, Refusal> {
         module.functions.push(function::lower(&mut unit, function));
     }
     module.kernels = kernels::find(&mut unit, &module);
+    module.constructors = kernels::constructors(&unit);
     (module.files, module.types) = (unit.debug.files, unit.debug.types);
     Ok(module)
 }

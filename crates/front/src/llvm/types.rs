@@ -16,6 +16,7 @@ pub fn lower(ty: api::Type) -> Lowered<Type> {
         LLVMFloatTypeKind => Scalar::F32,
         LLVMDoubleTypeKind => Scalar::F64,
         LLVMPointerTypeKind => Scalar::Ptr,
+        LLVMTargetExtTypeKind if matches!(&*ty.target_name(), "spirv.Image" | "spirv.Pipe") => Scalar::Ptr,
         LLVMTargetExtTypeKind => Scalar::I64,
         LLVMIntegerTypeKind if ty.bits() == 1 => Scalar::Bool,
         LLVMIntegerTypeKind => Scalar::integer(ty.bits().next_power_of_two().max(8)).ok_or_else(lack)?,

@@ -58,7 +58,7 @@ fn splice(function: &mut Function, block: Block, call: Value, callee: &Function)
             let mut inst = callee.insts[value].clone();
             inst.position = moved(inst.position);
             inst.args.iter_mut().for_each(|arg| *arg = values[*arg]);
-            if let Op::Begin(slot) | Op::End(slot) | Op::Read { slot, .. } = &mut inst.op {
+            if let Some(slot) = inst.op.slot_mut() {
                 *slot = Slot::new(first_slot + slot.index());
             }
             values[value] = function.insts.push(inst);

@@ -2,14 +2,16 @@
 
 mod inline;
 mod lifetimes;
+mod narrow;
 mod promote;
 mod simplify;
 mod structure;
 #[cfg(test)]
 mod tests;
 
-use crate::{Function, FunctionId, Module};
+use crate::{Function, FunctionId, Module, Op};
 pub use lifetimes::widen_bypassed_lifetimes;
+pub use narrow::narrow_vector_accesses;
 use rustc_hash::FxHashMap;
 
 /// A function of at most this many instructions is inlined everywhere. A larger one, only into its one caller.
@@ -27,7 +29,13 @@ pub enum Unrunnable {
 
 impl Unrunnable {
     pub fn recursion(module: &Module, chain: &[FunctionId]) -> Self {
-        Self::Recursion(chain.iter().map(|&id| format!("`{}`", module.functions[id].name())).collect())
+        let link = |(index, &id): (usize, &FunctionId)| {
+            let mut calls = chain[..index].last().into_iter().flat_map(|&caller| module.functions[caller].placed());
+            let call = calls.find(|inst| inst.op == Op::Call(id) && inst.position.is_known()).map(|inst| inst.position);
+            let place = call.map(|call| format!(" (at {}:{})", module.files[call.file].path, call.line));
+            format!("`{}`{}", module.functions[id].name(), place.unwrap_or_default())
+        };
+        Self::Recursion(chain.iter().enumerate().map(link).collect())
     }
 }
 

@@ -12,7 +12,7 @@ fn random_function(random: &mut fastrand::Rng) -> Function {
     let mut b = Builder::new(Function::declare("f", "f", Type::I32), &[Type::I32]);
     let variables: Vec<_> = (0..4)
         .map(|_| {
-            let slot = b.function.slots.push(SlotData { size: 4, variable: Variable::temporary(None) });
+            let slot = b.function.slots.push(SlotData::new(4, Variable::temporary(None)));
             let pointer = b.push(Op::Begin(slot), &[], Type::PTR);
             b.store(pointer, b.function.params()[0], Space::Private, 4);
             pointer

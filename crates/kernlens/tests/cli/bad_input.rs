@@ -70,7 +70,7 @@ fn a_launch_that_cannot_be_made_is_refused() {
 fn a_program_that_cannot_run_is_refused() {
     let refusal = |source: &str| simulate(source, "1 1 1 1 1 1");
     refusal("int b(int); int a(int x) { return b(x); } int b(int x) { return a(x); } kernel void k() { a(1); }")
-        .expect(2, "`a` calls `b` calls `a`");
+        .expect(2, "`a` calls `b` (at k.cl:1) calls `a`");
     refusal("void gone(void); kernel void k() { gone(); }").expect(2, "`gone` is called but never defined");
     refusal("kernel void k() { int huge[1000000000]; huge[get_global_id(0)] = 1; }").expect(2, "private memory");
 }

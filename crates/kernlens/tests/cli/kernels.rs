@@ -87,4 +87,7 @@ macro_rules! files {
     )*};
 }
 
-files!(arithmetic async_copies barriers bounds builtins control_flow data pointers races uninitialized waiting);
+files!(
+    aliases arithmetic async_copies atomics barriers bounds builtins classes collectives control_flow data enqueue
+    exceptions extensions generic_memory halves idioms images null_handles packing pipes pointers races uninitialized waiting
+);

@@ -70,6 +70,7 @@ fn the_json_report_has_the_same_facts() {
               ],
               "message": "work-item (0,0,0) reads `tile[1]` while work-item (1,0,0) writes it",
               "notes": [],
+              "rule": null,
               "severity": "error",
               "work_group": [
                 0,

@@ -62,3 +62,23 @@ kernel void unreachable(global int *out) {
     __builtin_unreachable(); // expect: unreachable
   out[get_global_id(0)] = 1;
 }
+
+// launch: 1 / 1 <size=4 fill=0 dump>
+// gives: 11
+kernel void division_of_constants(global int *out) {
+  *out = 10 / (1 - BUG) + 1; // expect: division-by-zero
+}
+
+// launch: 1 / 1 <size=12 fill=0 dump>
+// gives: 2147483647 0 44
+kernel void constants_that_are_cast_out_of_range(global int *out) {
+  const float endless = INFINITY;
+  out[0] = (int)endless, out[1] = (uint)-1.0f, out[2] = (uchar)300.0f;
+}
+
+// launch: 4 / 4 <size=16> nan -inf 1e-40 -2 <size=16 fill=0 dump>
+// gives: 1 2 8 12
+kernel void classes_of_floats(global float *in, global int *out) {
+  float x = in[get_global_id(0)];
+  out[get_global_id(0)] = __builtin_isnan(x) + 2 * !!__builtin_isinf(x) + 4 * __builtin_isnormal(x) + 8 * __builtin_isfinite(x);
+}

@@ -117,3 +117,22 @@ constant char *constant WORDS[2] = {"no", "yes"};
 kernel void pointers_in_an_initialiser(global int *out) {
   out[get_global_id(0)] = WORDS[get_global_id(0)][3 * BUG]; // expect: out-of-bounds
 }
+
+// launch: 1 / 1 <size=8 fill=0 dump>
+// gives: 0 2
+kernel void cast_of_a_sum(global uint *out) {
+  uchar bytes[16] = {0};
+  local float floats[16];
+  out[0] = *(uint *)(bytes + (BUG ? 1 : 4)); // expect: misaligned
+  *(local float4 *)(floats + (BUG ? 1 : 4)) = 2; // expect: misaligned
+  out[1] = floats[4];
+}
+
+// launch: 1 / 1 <size=4 fill=1>
+// gives: 1065353219
+kernel void what_older_compilers_only_warn_of(global float *out) {
+  const three = 3;
+  global int *bits = out;
+  ulong address = bits;
+  printf("%d\n", *(global int *)address + three);
+}

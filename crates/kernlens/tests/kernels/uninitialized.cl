@@ -147,3 +147,24 @@ kernel void printed(void) {
     value = 3;
   printf("%d\n", value); // expect: uninitialized
 }
+
+// launch: 1 / 1 <size=8 fill=0 dump>
+// gives: 1
+kernel void larger_member_of_a_union(global double *out) {
+  union { int i; double d; } u;
+  if (BUG) u.i = 1; else u.d = 1;
+  *out = u.d; // expect: uninitialized
+}
+
+// launch: 1 / 1 <size=16 fill=0 dump>
+// gives: 3 4 3 4
+kernel void declared_near_a_label(global int *out) {
+  for (int round = 0; round < 2; round++) {
+    if (out[round] < 0) goto next;
+    int one, many[2];
+    if (round == 0 || !BUG) one = 3, many[1] = 4;
+    out[2 * round] = one; // expect: uninitialized
+    out[2 * round + 1] = many[1]; // expect: uninitialized
+  next:;
+  }
+}

@@ -1,8 +1,8 @@
 //! Accesses that are wrong by themselves.
 
-use super::{Words, name, object_name, participle};
+use super::{Words, name, object_name, participle, verb};
 use crate::plural;
-use kernlens_evidence::{Access, Bound, Element, Space};
+use kernlens_evidence::{Access, Bound, Element, Misuse, Place, Space};
 
 impl Words<'_> {
     pub(super) fn out_of_bounds(&mut self, access: Access, element: &Element, bound: &Bound) {
@@ -94,6 +94,54 @@ impl Words<'_> {
         );
         self.also(&element.declared, &format!("{} lives only until the end of this block", object_name(element)));
         self.help("declare it in a block that lasts as long as the pointer is used");
+    }
+
+    pub(super) fn outside_image(&mut self, access: Access, image: &str, at: &[f64], size: &[u64]) {
+        let at: Vec<_> = at.iter().map(|&coordinate| (coordinate as f32).to_string()).collect();
+        let size: Vec<_> = size.iter().map(u64::to_string).collect();
+        self.say(
+            format!("{} `{image}` at ({}), but it is {}", self.doer(access), at.join(","), size.join("x")),
+            &format!("{} here", participle(access)),
+        );
+        if !access.writes {
+            self.help("a sampler with `CLK_ADDRESS_CLAMP_TO_EDGE` or `CLK_ADDRESS_CLAMP` may read outside an image");
+        }
+    }
+
+    pub(super) fn image_misuse(&mut self, access: Access, image: &str, misuse: &Misuse) {
+        let (doer, function) = (self.doer(access), if access.writes { "write_image" } else { "read_image" });
+        match misuse {
+            Misuse::Function { channel_type, used, needed } => {
+                self.say(
+                    format!("{doer} `{image}` with `{function}{used}`, but its channels are `CL_{channel_type}`"),
+                    "the result is undefined",
+                );
+                self.help(format!("use `{function}{needed}`"));
+            }
+            Misuse::Sampler { setting, with } => self.say(
+                format!("{doer} `{image}` with {with} and a sampler that has `{setting}`"),
+                "the result is undefined",
+            ),
+        }
+    }
+
+    pub(super) fn alias(
+        &mut self,
+        access: Access,
+        element: &Element,
+        pointer: &Element,
+        (based, based_place): (Access, &Place),
+    ) {
+        let (doer, restricted) = (self.doer(access), object_name(pointer));
+        let message = format!(
+            "{doer} {}, and also {} it through the `restrict` pointer {restricted}",
+            name(element),
+            verb(based)
+        );
+        self.say(message, &format!("{} here, not through {restricted}", participle(access)));
+        self.also(based_place, &format!("{} here through {restricted}", participle(based)));
+        self.also(&pointer.declared, "declared `restrict` here");
+        self.help("pass memory that does not overlap, or drop `restrict`");
     }
 
     pub(super) fn foreign_private(&mut self, access: Access) {

@@ -17,6 +17,7 @@ impl Finding {
     pub fn new(evidence: &Evidence, kernel: &str) -> Self {
         let finding = Self {
             kind: evidence.fault.kind(),
+            rule: evidence.fault.rule().map(str::to_owned),
             severity: Severity::Error,
             message: String::new(),
             kernel: kernel.to_owned(),
@@ -46,6 +47,14 @@ impl Words<'_> {
             Fault::WrongSpace { access, ref element, pointer } => self.wrong_space(access, element, pointer),
             Fault::Dangling { access, ref element } => self.dangling(access, element),
             Fault::ForeignPrivate { access } => self.foreign_private(access),
+            Fault::OutsideImage { access, ref image, ref at, ref size } => self.outside_image(access, image, at, size),
+            Fault::ImageMisuse { access, ref image, ref misuse } => self.image_misuse(access, image, misuse),
+            Fault::Alias { access, ref element, ref pointer, based_access, ref based_place } => {
+                self.alias(access, element, pointer, (based_access, based_place))
+            }
+            Fault::FloatException { exception, operation, ref operands, result } => {
+                self.float_exception(exception, operation, operands, result)
+            }
             Fault::Race(ref race) => self.race(race),
             Fault::Divergence { meeting, arrived, expected, ref absent } => {
                 self.divergence(meeting, arrived, expected, absent)
@@ -73,7 +82,10 @@ impl Words<'_> {
     /// The message, and the label of the fault's own place.
     fn say(&mut self, message: String, label: &str) {
         self.finding.message = message;
-        let is_access = !matches!(self.evidence.fault, Fault::DivisionByZero { .. } | Fault::Overflow { .. });
+        let is_access = !matches!(
+            self.evidence.fault,
+            Fault::DivisionByZero { .. } | Fault::Overflow { .. } | Fault::FloatException { .. }
+        );
         self.finding.locations.extend(locations(&self.evidence.place, label, is_access));
     }
 

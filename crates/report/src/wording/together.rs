@@ -2,11 +2,14 @@
 
 use super::{Words, crowd_location, name, participle, party, triple, verb};
 use crate::plural;
-use kernlens_evidence::{Crowd, Meeting, Race, RaceCause, Space, WorkItem};
+use kernlens_evidence::{Crowd, Group, Idiom, Meeting, Race, RaceCause, Space, WorkItem};
 
 fn noun(meeting: Meeting) -> &'static str {
     match meeting {
-        Meeting::Barrier => "barrier",
+        Meeting::Barrier(Group::WorkGroup) => "barrier",
+        Meeting::Barrier(Group::SubGroup) => "sub-group barrier",
+        Meeting::Collective(Group::WorkGroup) => "work-group function",
+        Meeting::Collective(Group::SubGroup) => "sub-group function",
         Meeting::AsyncCopy => "asynchronous copy",
         Meeting::WaitEvents => "wait for events",
     }
@@ -20,15 +23,31 @@ impl Words<'_> {
         let is_same_place = race.other_place == self.evidence.place;
         let (unordered, help) = match cause {
             RaceCause::CopyInFlight => ("before the copy is waited for", "call `wait_group_events` first".into()),
+            RaceCause::DifferentSubGroups => ("and a sub-group barrier does not order two sub-groups", format!("use `work_group_barrier({flag})`")),
+            RaceCause::RelaxedOrder => (
+                "and the atomics between have relaxed order",
+                "a relaxed atomic orders no other memory: write the flag with `memory_order_release`, and read it with `memory_order_acquire`, or put fences around them".into(),
+            ),
+            RaceCause::NarrowScope => ("and the memory scope is too narrow to include both work-items", "use `memory_scope_device` between work-groups, and `memory_scope_work_group` between sub-groups".into()),
+            RaceCause::Idiom(Idiom::CasRead) => {
+                self.finding.notes.push("this is the usual plain read before a compare-and-swap loop (`atomic_cmpxchg`); it races with the other work-items' swaps".into());
+                ("with no barrier between", "read the value with `atomic_or(p, 0)` or `atomic_load`, or allow this idiom with `--checks -cas-read`".into())
+            }
+            RaceCause::Idiom(Idiom::FenceHandover) => {
+                self.finding.notes.push("this is the usual hand-over through a fence and an atomic flag, but the scope of those fences is one work-group".into());
+                ("in another work-group", "use release and acquire atomics with `memory_scope_device`, or allow this idiom with `--checks -fence-handover`".into())
+            }
             RaceCause::WrongFence => {
                 ("and the barrier between does not fence this memory", format!("add `{flag}` to the barrier's flags"))
             }
-            RaceCause::DifferentGroups => (
-                "by another work-group",
+            RaceCause::DifferentGroups => ("in another work-group",
                 "no barrier orders two work-groups; use atomics, or split the kernel into two launches".into(),
             ),
             RaceCause::NoBarrier if access.atomic || other_access.atomic => {
                 ("with no barrier between", format!("make both accesses atomic, or put `barrier({flag})` between them"))
+            }
+            RaceCause::NoBarrier if is_same_place && access.writes != other_access.writes => {
+                ("with no barrier between", "use an atomic for this update, or give each work-item its own element".into())
             }
             RaceCause::NoBarrier if is_same_place && access.writes && other_access.writes => {
                 ("with no barrier between", "let one work-item make this write, or use an atomic".into())
@@ -38,19 +57,33 @@ impl Words<'_> {
                 format!("add `barrier({flag})` after the {}", if other_access.writes { "write" } else { "read" }),
             ),
         };
-        let separator = if cause == RaceCause::DifferentGroups { "" } else { "," };
+        let separator =
+            if matches!(cause, RaceCause::DifferentGroups | RaceCause::Idiom(Idiom::FenceHandover)) { "" } else { "," };
+        let because = match cause {
+            RaceCause::RelaxedOrder => ": the memory order is relaxed",
+            RaceCause::NarrowScope => ": the memory scope is too narrow",
+            _ => "",
+        };
         self.say(
-            format!("{doer} {element} while {other} {} it", verb(other_access)),
+            format!("{doer} {element} while {other} {} it{because}", verb(other_access)),
             &format!("{} here{separator} {unordered}", participle(access)),
         );
         self.also(&race.other_place, &format!("{} here", participle(other_access)));
+        let weakness =
+            if cause == RaceCause::RelaxedOrder { "this order is relaxed" } else { "this scope is too narrow" };
+        race.culprits.iter().for_each(|culprit| self.also(culprit, weakness));
         self.help(help);
     }
 
     pub(super) fn divergence(&mut self, meeting: Meeting, arrived: u64, expected: u64, absent: &[Crowd]) {
+        let within = if matches!(meeting, Meeting::Barrier(Group::SubGroup) | Meeting::Collective(Group::SubGroup)) {
+            "a sub-group of "
+        } else {
+            ""
+        };
         let (group, noun) = (triple(self.evidence.item.group), noun(meeting));
         self.say(
-            format!("only {arrived} of the {expected} work-items of work-group {group} reach this {noun}"),
+            format!("only {arrived} of the {expected} work-items of {within}work-group {group} reach this {noun}"),
             &format!("reached by {}", self.item()),
         );
         absent.iter().for_each(|crowd| self.finding.locations.extend(crowd_location(crowd, " meanwhile")));

@@ -1,13 +1,13 @@
 //! Faults in what is computed.
 
 use super::{Words, name, object_name};
-use kernlens_evidence::{Origin, Space, Usage};
+use kernlens_evidence::{Exception, Origin, Space, Usage};
 
 impl Words<'_> {
     pub(super) fn uninitialized(&mut self, usage: &Usage, origin: Option<&Origin>) {
-        let named = origin.filter(|origin| !origin.element.object.is_empty());
-        let value = named.map_or("an uninitialised value".into(), |origin| {
-            format!("an uninitialised value from {}", name(&origin.element))
+        let named = origin.and_then(|origin| origin.element.as_ref()).filter(|element| !element.object.is_empty());
+        let value = named.map_or("an uninitialised value".into(), |element| {
+            format!("an uninitialised value from {}", name(element))
         });
         let (action, label) = match usage {
             Usage::Branch => (format!("branches on {value}"), "decides this branch"),
@@ -18,16 +18,41 @@ impl Words<'_> {
         };
         self.say(format!("{} {action}", self.item()), label);
         let Some(origin) = origin else { return };
-        if origin.element.object.is_empty() {
+        let Some(element) = &origin.element else {
+            self.also(&origin.read, "takes the value of a work-item that is not in the group, or not at this call");
+            return self.help("sub-group sizes differ between devices; ask `get_sub_group_size()`");
+        };
+        if element.object.is_empty() {
             self.also(&origin.read, "the value comes from here");
             return self.help("if this is a function's result, return a value on every path");
         }
-        self.also(&origin.read, &format!("{} is read here before any write", name(&origin.element)));
-        let object = object_name(&origin.element);
-        if origin.element.space == Space::Global {
+        self.also(&origin.read, &format!("{} is read here before any write", name(element)));
+        let object = object_name(element);
+        if element.space == Space::Global {
             return self.help(format!("write {object} from the host or in the kernel before it is read"));
         }
-        self.also(&origin.element.declared, &format!("{object} is declared here"));
+        self.also(&element.declared, &format!("{object} is declared here"));
+    }
+
+    pub(super) fn float_exception(&mut self, exception: Exception, operation: &str, operands: &[f64], result: f64) {
+        let show = |&value: &f64| {
+            if f64::from(value as f32) == value { format!("{:?}", value as f32) } else { format!("{value:?}") }
+        };
+        let operands: Vec<_> = operands.iter().map(show).collect();
+        let computed = match operation {
+            "+" | "-" | "*" | "/" => operands.join(&format!(" {operation} ")),
+            function => format!("{function}({})", operands.join(", ")),
+        };
+        let label = match exception {
+            Exception::Invalid if result.is_nan() => "the first NaN is made here",
+            Exception::Invalid => "the value is out of the integer's range",
+            Exception::DivideByZero => "an infinity is made here",
+            Exception::Overflow => "the result is too large",
+            Exception::Underflow => "the result is too small, and loses precision",
+            Exception::Inexact => "the result is rounded",
+            Exception::Denormal => "the result is denormal",
+        };
+        self.say(format!("{exception}: {} computes {computed}, which gives {}", self.item(), show(&result)), label);
     }
 
     pub(super) fn division_by_zero(&mut self, is_remainder: bool) {

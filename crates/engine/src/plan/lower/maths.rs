@@ -142,3 +142,13 @@ fn next_after(e: &mut Emitter, scalar: Scalar, x: Reg, toward: Reg) -> Reg {
     let stepped = e.select(grows, larger, smaller);
     cases.into_iter().fold(stepped, |otherwise, (condition, value)| e.select(condition, value, otherwise))
 }
+
+/// False for the functions that only move bits or pick an operand.
+pub fn can_raise(function: Math) -> bool {
+    use Math::*;
+    let only_picks = matches!(
+        function,
+        Negate | Fabs | Copysign | Nan | Nextafter | Fmin | Fmax | Clamp | Step | Sign | Maxmag | Minmag
+    );
+    !only_picks && !function.gives_integer()
+}

@@ -4,9 +4,9 @@ use super::pointers::{ADDRESS, MEMBER_SIZE, MEMBER_START, TAG};
 use super::{Lowering, Parts};
 use crate::Error;
 use crate::plan::emitter::width_of;
-use crate::plan::graph::{Action, Reg, Transfer};
+use crate::plan::graph::{Action, ImageAccess, Reg, Transfer};
 use crate::plan::tag;
-use kernlens_ir::{Access, Atomic, Inst, Op, Type, Value};
+use kernlens_ir::{Access, Atomic, ImageOp, Inst, Op, Type, Value};
 use kernlens_lanes::{IntOp, Width};
 use smallvec::smallvec;
 
@@ -17,7 +17,22 @@ impl Lowering<'_> {
         let (action, inputs) = match inst.op {
             Op::Load(access) => return Ok(self.load(access, args[0], inst.ty)),
             Op::Store(access) => return Ok(self.store(access, args[0], args[1])),
-            Op::Fence => return Ok(Parts::new()),
+            Op::Fence => (Action::Fence, scalars(self, 0)),
+            Op::IsIn(space) => (Action::IsIn(space), vec![self.parts[args[0]][TAG]]),
+            Op::Image(op @ (ImageOp::Read(texel) | ImageOp::Write(texel))) => {
+                let at = self.function.type_of(args[1]);
+                let access = ImageAccess {
+                    texel,
+                    coordinates: at.components.into(),
+                    has_float_coordinates: at.scalar.is_float(),
+                };
+                (
+                    if op == ImageOp::Read(texel) { Action::ReadImage(access) } else { Action::WriteImage(access) },
+                    self.operands(args),
+                )
+            }
+            Op::Image(query) => (Action::QueryImage(query), vec![self.parts[args[0]][TAG]]),
+            Op::Device(op) => (Action::Device(op), self.operands(args)),
             Op::Copy { target_align, source_align } => {
                 let bytes = self.scalar(args[2]);
                 let (source, target) =
@@ -33,7 +48,7 @@ impl Lowering<'_> {
                 let target = self.accessed(args[0], 0, bytes, atomic != Atomic::Load);
                 (Action::Atomic { atomic, scalar: inst.ty.scalar }, [&target[..], &scalars(self, 1)].concat())
             }
-            Op::Barrier => (Action::Barrier, scalars(self, 0)),
+            Op::Barrier(group) => (Action::Barrier(group), scalars(self, 0)),
             Op::AsyncCopy { element } => {
                 let [target, source] = [0, 1].map(|side| {
                     let bytes = self.strided_extent(self.scalar(args[2]), self.scalar(args[3 + side]), element);
@@ -45,18 +60,21 @@ impl Lowering<'_> {
                 (Action::WaitEvents, vec![self.parts[args[1]][TAG], self.scalar(args[1]), self.scalar(args[0])])
             }
             Op::Printf => {
-                let types: Box<[Type]> = args.iter().map(|&arg| self.function.type_of(arg)).collect();
-                let passed = |(&arg, &ty): (&Value, &Type)| match ty {
-                    Type::PTR => smallvec![self.parts[arg][TAG], self.scalar(arg)],
-                    _ => self.components(arg),
-                };
-                let inputs = args.iter().zip(&types).flat_map(passed).collect();
-                (Action::Printf(types), inputs)
+                (Action::Printf(args.iter().map(|&arg| self.function.type_of(arg)).collect()), self.operands(args))
             }
             _ => return self.pointer_inst(inst),
         };
-        let outputs = (inst.ty != Type::VOID).then_some(width_of(inst.ty.scalar));
-        Ok(self.e.act(action, &inputs, outputs.as_slice()))
+        let outputs = if inst.ty == Type::VOID { 0 } else { inst.ty.components.into() };
+        Ok(self.e.act(action, &inputs, &vec![width_of(inst.ty.scalar); outputs]))
+    }
+
+    /// Each pointer as its tag and address, and each number as its components.
+    fn operands(&self, args: &[Value]) -> Vec<Reg> {
+        let passed = |&arg: &Value| match self.function.type_of(arg) {
+            Type::PTR => smallvec![self.parts[arg][TAG], self.scalar(arg)],
+            _ => self.components(arg),
+        };
+        args.iter().flat_map(passed).collect()
     }
 
     /// The bytes from the first of `count` elements to the end of the last.

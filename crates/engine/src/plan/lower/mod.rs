@@ -6,11 +6,12 @@ mod integers;
 mod maths;
 mod memory;
 mod pointers;
+mod promises;
 mod selection;
 
 use super::emitter::{Emitter, width_of};
-use super::graph::{self, Action, Graph, Jump, Preset, Reg};
-use super::{Object, ObjectId, Provider, Usage, tag};
+use super::graph::{self, Action, FloatCheck, FloatSource, Graph, Jump, Preset, Reg};
+use super::{Object, ObjectId, Provider, Usage, Variant, tag};
 use crate::Error;
 use cranelift_entity::SecondaryMap;
 use kernlens_ir::builtin::Builtin;
@@ -35,9 +36,16 @@ struct Lowering<'a> {
     slots: FxHashMap<Slot, ObjectId>,
     /// Whether 64-bit integers carry an object as pointers do, which only a kernel that casts both ways needs.
     tags_integers: bool,
+    promises: promises::Promises,
+    variant: Variant,
 }
 
-pub fn lower(module: &Module, kernel: &Kernel, functions: &[(FunctionId, Function)]) -> Result<Graph, Error> {
+pub fn lower(
+    module: &Module,
+    kernel: &Kernel,
+    functions: &[(FunctionId, Function)],
+    variant: Variant,
+) -> Result<Graph, Error> {
     let uses = |op: Op| functions.iter().any(|(_, function)| function.placed().any(|inst| inst.op == op));
     let mut lowering = Lowering {
         module,
@@ -48,6 +56,8 @@ pub fn lower(module: &Module, kernel: &Kernel, functions: &[(FunctionId, Functio
         globals: FxHashMap::default(),
         slots: FxHashMap::default(),
         tags_integers: uses(Op::PointerToInteger) && uses(Op::IntegerToPointer),
+        promises: promises::Promises::default(),
+        variant,
     };
     for _ in 0..tag::FIRST_OBJECT {
         lowering.add_object(Variable::temporary(None), Provider::Nothing);
@@ -119,6 +129,7 @@ impl Lowering<'_> {
         self.e.start_function(cfg);
         self.parts.clear();
         self.slots.clear();
+        self.find_promises(&layout.blocks);
         let (first, first_loop) = (self.e.graph.blocks.len(), self.e.graph.loops.len());
         let exit = first + layout.blocks.len();
         self.e.graph.loops.extend(layout.loops.iter().map(|found| Loop {
@@ -141,12 +152,16 @@ impl Lowering<'_> {
                 self.define(param, parts);
             }
             self.e.block = block;
+            self.enter_block(block);
             let innermost_loop = innermost.map(|index| first_loop + index);
             self.e.graph.blocks.push(graph::Block { params, innermost_loop, ..Default::default() });
             for &value in &data.insts {
                 let inst = &function.insts[value];
                 self.e.move_to(inst.position);
                 let parts = self.inst(inst)?;
+                if self.variant.checks_floats {
+                    self.check_floats(inst, &parts);
+                }
                 self.define(value, parts);
             }
             self.e.move_to(data.position);
@@ -159,7 +174,9 @@ impl Lowering<'_> {
     }
 
     fn argument(&mut self, kernel: &Kernel, parameter: usize) -> Parts {
-        let ParameterKind::Value(_) = kernel.parameters[parameter].kind else {
+        let (ParameterKind::Value(_) | ParameterKind::Sampler | ParameterKind::Queue) =
+            kernel.parameters[parameter].kind
+        else {
             return self.pointer_to(tag::FIRST_OBJECT + parameter as ObjectId);
         };
         let ty = self.function.type_of(self.function.params()[parameter]);
@@ -224,6 +241,18 @@ impl Lowering<'_> {
             Op::Extract(component) => smallvec![self.parts[args[0]][usize::from(component)]],
             Op::ExtractAt | Op::InsertAt => self.indexed_component(inst),
             Op::Builtin(builtin) => self.builtin(builtin, inst),
+            Op::Promise(_) | Op::PromiseEnd(_) => {
+                self.pass_promise(&inst.op);
+                Parts::new()
+            }
+            Op::Promised(_) => self.parts[args[0]].clone(),
+            Op::Collective { group, collective, by_all } => {
+                let (operand, scalar) = (args.get(1).map(|&operand| self.scalar(operand)), ty.scalar);
+                let (action, values) =
+                    (Action::Collective { group, collective, by_all, scalar }, self.components(args[0]));
+                let inputs = values.into_iter().map(|value| [value].into_iter().chain(operand).collect::<Parts>());
+                inputs.map(|inputs| self.e.act(action.clone(), &inputs, &[width_of(scalar)])[0]).collect()
+            }
             Op::Call(callee) => {
                 let (inputs, outputs) = (self.flatten(args), self.widths(ty));
                 self.e.act(Action::Call(self.function_indices[&callee]), &inputs, &outputs)
@@ -235,6 +264,26 @@ impl Lowering<'_> {
             }
             _ => return self.memory_inst(inst),
         })
+    }
+
+    fn check_floats(&mut self, inst: &Inst, results: &[Reg]) {
+        let source = match inst.op {
+            Op::Binary(op) => FloatSource::Binary(op),
+            Op::Convert(how) => FloatSource::Convert(how),
+            Op::Builtin(Builtin::Math(function)) if maths::can_raise(function) => FloatSource::Math(function),
+            Op::Builtin(Builtin::Geometric(function)) => FloatSource::Geometric(function),
+            _ => return,
+        };
+        let check = FloatCheck { source, operand: self.function.type_of(inst.args[0]).scalar, result: inst.ty.scalar };
+        let operands: Vec<_> = inst.args.iter().map(|&arg| self.components(arg)).collect();
+        for (index, &result) in
+            results.iter().enumerate().filter(|_| check.operand.is_float() || check.result.is_float())
+        {
+            let used = operands.iter().flat_map(|parts| {
+                if let FloatSource::Geometric(_) = source { &parts[..] } else { &parts[index..=index] }
+            });
+            self.e.act(Action::CheckFloat(check), &[result].into_iter().chain(used.copied()).collect::<Vec<_>>(), &[]);
+        }
     }
 
     /// Applies `expand` to each component of the arguments. It is also given the first argument's scalar type.

@@ -89,6 +89,10 @@ impl Lowering<'_> {
     /// The tag and address for an access of `bytes` at `offset`, once it is checked against the pointer's member.
     pub(super) fn accessed(&mut self, pointer: Value, offset: u64, bytes: Reg, writes: bool) -> [Reg; 2] {
         let parts = self.parts[pointer].clone();
+        if self.promises.any_alive() {
+            let address = self.e.int_by(IntOp::Add, parts[ADDRESS], offset);
+            self.note_alias(pointer, address, bytes, writes);
+        }
         if self.e.graph.constant(parts[MEMBER_SIZE]) == Some(0) {
             return [parts[TAG], parts[ADDRESS]];
         }

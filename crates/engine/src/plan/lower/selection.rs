@@ -74,23 +74,57 @@ impl Lowering<'_> {
     }
 
     pub(super) fn query(&mut self, query: Query, inst: &Inst) -> Reg {
-        if query == Query::GlobalLinearId {
-            let linear = (0..3).rev().fold(self.e.wide(0), |outer, dimension| {
-                let [id, offset, size] = [Query::GlobalId, Query::GlobalOffset, Query::GlobalSize]
-                    .map(|query| self.e.preset(Preset::Query(query, dimension), Width::Wide));
-                let (rows, within) = (self.e.int(IntOp::Mul, outer, size), self.e.int(IntOp::Sub, id, offset));
-                self.e.int(IntOp::Add, rows, within)
-            });
-            return self.e.resize(linear, width_of(inst.ty.scalar), false);
-        }
-        let dimensions = [0, 1, 2].map(|dimension| self.e.preset(Preset::Query(query, dimension), Width::Wide));
-        let is_size =
-            matches!(query, Query::GlobalSize | Query::LocalSize | Query::EnqueuedLocalSize | Query::NumGroups);
-        let beyond = self.e.wide(is_size.into());
         let value = match inst.args.first().map(|&dimension| self.scalar(dimension)) {
-            Some(dimension) => pick(&mut self.e, dimension, &dimensions, beyond),
-            None => dimensions[0],
+            Some(dimension) => {
+                let is_size =
+                    matches!(query, Query::GlobalSize | Query::LocalSize | Query::EnqueuedLocalSize | Query::NumGroups);
+                let (dimensions, beyond) = (dimensions(&mut self.e, query), self.e.wide(is_size.into()));
+                pick(&mut self.e, dimension, &dimensions, beyond)
+            }
+            None => derive(&mut self.e, query),
         };
         self.e.resize(value, width_of(inst.ty.scalar), false)
+    }
+}
+
+fn dimensions(e: &mut Emitter, query: Query) -> [Reg; 3] {
+    [0, 1, 2].map(|dimension| e.preset(Preset::Query(query, dimension), Width::Wide))
+}
+
+/// A query without a dimension, from the few that a machine presets.
+fn derive(e: &mut Emitter, query: Query) -> Reg {
+    let volume = |e: &mut Emitter, sizes: Query| {
+        dimensions(e, sizes).into_iter().fold(e.wide(1), |volume, size| e.int(IntOp::Mul, volume, size))
+    };
+    let [own, size] = [Query::LocalLinearId, Query::MaxSubGroupSize].map(|query| dimensions(e, query)[0]);
+    match query {
+        Query::GlobalLinearId => {
+            let [ids, offsets, sizes] =
+                [Query::GlobalId, Query::GlobalOffset, Query::GlobalSize].map(|query| dimensions(e, query));
+            (0..3).rev().fold(e.wide(0), |outer, axis| {
+                let (rows, within) =
+                    (e.int(IntOp::Mul, outer, sizes[axis]), e.int(IntOp::Sub, ids[axis], offsets[axis]));
+                e.int(IntOp::Add, rows, within)
+            })
+        }
+        Query::SubGroupId => e.int(IntOp::UnsignedDiv, own, size),
+        Query::SubGroupLocalId => {
+            let mask = e.int_by(IntOp::Sub, size, 1);
+            e.int(IntOp::And, own, mask)
+        }
+        Query::SubGroupSize => {
+            let (items, within) = (volume(e, Query::LocalSize), derive(e, Query::SubGroupLocalId));
+            let first = e.int(IntOp::Sub, own, within);
+            let rest = e.int(IntOp::Sub, items, first);
+            e.int(IntOp::UnsignedMin, rest, size)
+        }
+        Query::NumSubGroups | Query::EnqueuedNumSubGroups => {
+            let items =
+                volume(e, if query == Query::NumSubGroups { Query::LocalSize } else { Query::EnqueuedLocalSize });
+            let last = e.int_by(IntOp::Sub, items, 1);
+            let full = e.int(IntOp::UnsignedDiv, last, size);
+            e.int_by(IntOp::Add, full, 1)
+        }
+        _ => dimensions(e, query)[0],
     }
 }

@@ -160,12 +160,19 @@ impl Promotion {
                             }
                             components[usize::from(component)] = Some(rewriter.bitcast(read, inst.ty.scalar));
                         }
-                        replacements.insert(value, rewriter.build(&components, inst.ty));
+                        let mut read = rewriter.build(&components, inst.ty);
+                        if inst.ty == Type::PTR && rewriter.function.slots[address.slot].is_restrict {
+                            read = rewriter.push(Op::Promised(address.slot), &[read], Type::PTR);
+                        }
+                        replacements.insert(value, read);
                     }
                     (&Op::Begin(slot), _) if self.candidates.slots[slot].is_promotable() => {
                         self.pieces_of(slot).into_iter().for_each(|piece| stacks[piece].push((block, None)));
+                        rewriter.mark_if_restrict(slot, Op::Promise);
                     }
-                    (&Op::End(slot), _) if self.candidates.slots[slot].is_promotable() => {}
+                    (&Op::End(slot), _) if self.candidates.slots[slot].is_promotable() => {
+                        rewriter.mark_if_restrict(slot, Op::PromiseEnd)
+                    }
                     _ if self.candidates.promoted(value).is_some() => {}
                     _ => rewriter.insts.push(value),
                 }
@@ -208,6 +215,12 @@ impl Rewriter<'_> {
         let value = self.function.make(op, args, ty, self.position);
         self.insts.push(value);
         value
+    }
+
+    fn mark_if_restrict(&mut self, slot: Slot, marker: fn(Slot) -> Op) {
+        if self.function.slots[slot].is_restrict {
+            self.push(marker(slot), &[], Type::VOID);
+        }
     }
 
     fn or_unset(&mut self, value: Option<Value>, scalar: Scalar) -> Value {

@@ -1,28 +1,71 @@
-//! Prints a buffer after the launch, byte for byte as Oclgrind does.
+//! What is kept of an argument after the launch: a dump, byte for byte as Oclgrind prints it, or a file.
 
+use crate::data_file;
 use crate::element::Element;
-use kernlens_engine::Buffer;
+use kernlens_engine::Argument;
+use kernlens_engine::image::Image;
 use kernlens_ir::Number;
 use std::io::{self, Write};
-use std::sync::Arc;
+use std::path::PathBuf;
 
 const PIECE: u64 = 64 << 10;
 
-pub struct Dump {
+pub struct Output {
     pub(crate) name: String,
-    pub(crate) buffer: Arc<Buffer>,
+    pub(crate) argument: Argument,
     pub(crate) element: Element,
+    /// For a `.npy` file. It is used only if it fits the contents.
+    pub(crate) shape: Option<Vec<u64>>,
     pub(crate) is_hex: bool,
+    pub(crate) is_dumped: bool,
+    pub(crate) path: Option<PathBuf>,
 }
 
-impl Dump {
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (size, width) = (self.buffer.size(), self.element.size as usize);
-        writeln!(out, "\nArgument '{}': {size} bytes", self.name)?;
-        let (mut bytes, mut text) = (Vec::new(), Vec::new());
-        for offset in (0..size).step_by(PIECE as usize) {
-            bytes.resize(PIECE.min(size - offset) as usize, 0);
-            self.buffer.read(offset, &mut bytes);
+impl Output {
+    fn size(&self) -> u64 {
+        match &self.argument {
+            Argument::Buffer(view) | Argument::Image(Image { view, .. }) => view.size,
+            Argument::Pipe(pipe) => pipe.filled(),
+            Argument::Value(_) | Argument::Local(_) | Argument::Null => 0,
+        }
+    }
+
+    /// Gives the contents in pieces, each with its offset.
+    fn read(&self, mut take: impl FnMut(u64, &[u8]) -> io::Result<()>) -> io::Result<()> {
+        match &self.argument {
+            Argument::Buffer(view) | Argument::Image(Image { view, .. }) => {
+                let mut bytes = Vec::new();
+                (0..view.size).step_by(PIECE as usize).try_for_each(|offset| {
+                    bytes.resize(PIECE.min(view.size - offset) as usize, 0);
+                    view.buffer.read(view.start + offset, &mut bytes);
+                    take(offset, &bytes)
+                })
+            }
+            Argument::Pipe(pipe) => take(0, &pipe.packets()),
+            Argument::Value(_) | Argument::Local(_) | Argument::Null => Ok(()),
+        }
+    }
+
+    /// Writes the file that `out` names, if it was given.
+    pub fn save(&self) -> Result<(), String> {
+        let Some(path) = &self.path else { return Ok(()) };
+        let count = self.size() / self.element.size;
+        let shape = self.shape.clone().filter(|shape| shape.iter().product::<u64>() == count).unwrap_or(vec![count]);
+        let saved = data_file::create(path, self.element, &shape).and_then(|mut file| {
+            self.read(|_, bytes| file.write_all(bytes))?;
+            file.flush()
+        });
+        saved.map_err(|error| format!("cannot write `{}`: {error}", path.display()))
+    }
+
+    /// Prints the contents, if `dump` was given.
+    pub fn dump(&self, out: &mut dyn Write) -> io::Result<()> {
+        if !self.is_dumped {
+            return Ok(());
+        }
+        writeln!(out, "\nArgument '{}': {} bytes", self.name, self.size())?;
+        let (width, mut text) = (self.element.size as usize, Vec::new());
+        self.read(|offset, bytes| {
             text.clear();
             for (index, element) in (offset / self.element.size..).zip(bytes.chunks(width)) {
                 let bits = element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
@@ -35,8 +78,8 @@ impl Dump {
                 }
                 text.push(b'\n');
             }
-            out.write_all(&text)?;
-        }
+            out.write_all(&text)
+        })?;
         writeln!(out)
     }
 }

@@ -1,0 +1,54 @@
+//! The addresses that kernels see.
+//!
+//! Local and private objects have the same address in every group and work-item, as on a GPU. The address holds the
+//! object's id, and for a private one the number of its lifetime, so most stored pointers need no shadow.
+
+use super::{Home, Object, Stage};
+use crate::plan::tag;
+
+const LOCAL_BASE: u64 = 0x4000 << 48;
+const LOCAL_SHIFT: u32 = 32;
+const PRIVATE_BASE: u64 = 0x6000 << 48;
+const PRIVATE_SHIFT: u32 = 40;
+const GENERATION_SHIFT: u32 = 28;
+/// An address below this that belongs to no object is taken for an offset from null.
+const NULL_PAGE: u64 = 1 << 16;
+
+pub fn local_address(id: usize) -> u64 {
+    LOCAL_BASE | (id as u64) << LOCAL_SHIFT
+}
+
+pub fn private_address(id: usize) -> u64 {
+    PRIVATE_BASE | (id as u64) << PRIVATE_SHIFT
+}
+
+impl Object {
+    /// The address of its first byte, for a pointer with this tag.
+    #[inline(always)]
+    pub fn base(&self, tag: u32) -> u64 {
+        self.address + (u64::from(tag >> tag::OBJECT_BITS) << GENERATION_SHIFT)
+    }
+}
+
+impl Stage<'_> {
+    /// The tag of the object that an address lies in or just past.
+    pub fn tag_at(&self, address: u64) -> u32 {
+        let tag = match address {
+            PRIVATE_BASE.. => {
+                let generation = (address >> GENERATION_SHIFT) as u32;
+                tag::object(((address - PRIVATE_BASE) >> PRIVATE_SHIFT) as u32) | generation << tag::OBJECT_BITS
+            }
+            LOCAL_BASE.. => tag::object(((address - LOCAL_BASE) >> LOCAL_SHIFT) as u32),
+            _ => {
+                let below = self.by_address.partition_point(|&id| self.objects[id as usize].address <= address);
+                below.checked_sub(1).map_or(tag::NONE, |index| self.by_address[index])
+            }
+        };
+        let object = self.objects.get(tag::object(tag) as usize).filter(|object| object.home != Home::Nowhere);
+        match object.is_some_and(|object| address.wrapping_sub(object.base(tag)) <= object.size) {
+            true => tag,
+            false if address < NULL_PAGE => tag::NONE,
+            false => tag::UNKNOWN,
+        }
+    }
+}

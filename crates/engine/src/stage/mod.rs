@@ -1,0 +1,213 @@
+//! A plan bound to the arguments of one launch: what all of the launch's machines share and none changes.
+
+mod addresses;
+mod binding;
+mod naming;
+
+use crate::batch::Partition;
+use crate::image::Image;
+use crate::memory::Snapshot;
+use crate::plan::{ObjectId, Plan, Usage};
+use crate::{Buffer, BufferView, Error, Launch, Limits, Program, Reachable, Settings};
+use kernlens_evidence::{Checks, Kind};
+use kernlens_ir::{Space, Variable, fence};
+use std::sync::{Arc, Mutex};
+
+/// Groups are packed into a batch only while its private memory fits the second cache.
+const PACKED_PRIVATE_BYTES: u64 = 512 << 10;
+
+/// Each variant holds an index into the list of its kind.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Home {
+    Nowhere,
+    Shared(usize),
+    Local(usize),
+    Private(usize),
+}
+
+pub struct Object {
+    pub home: Home,
+    pub space: Space,
+    pub address: u64,
+    pub size: u64,
+    /// Where it starts within its buffer.
+    pub start: u64,
+    pub readable: bool,
+    pub writable: bool,
+    pub polled: bool,
+    /// An index into [`Stage::watched`], if it can race.
+    pub watch: Option<usize>,
+}
+
+/// What an object is to the user.
+pub struct Description<'a> {
+    pub variable: &'a Variable,
+    /// Whose frames the variable's position refers to.
+    pub function: Option<u32>,
+    /// Whether the variable is a pointer to the object, rather than the object itself.
+    pub is_buffer: bool,
+    pub image: Option<&'a Image>,
+}
+
+pub struct Shared {
+    pub buffer: Arc<Buffer>,
+    pub usage: Usage,
+    /// The flag of the barriers that order it. None does for a pipe, which needs none.
+    pub fence: u64,
+    /// For a buffer that is written and cannot simply be made again.
+    pub snapshot: Option<Snapshot>,
+}
+
+/// A buffer or local variable whose accesses are tracked for races.
+#[derive(Clone)]
+pub struct Watched {
+    pub is_local: bool,
+    /// The flag of the barriers that order it.
+    pub fence: u64,
+    pub size: u64,
+    /// Accesses are tracked in cells of `1 << grain` bytes.
+    pub grain: u32,
+    pub has_atomics: bool,
+}
+
+pub struct Stage<'a> {
+    pub program: &'a Program,
+    pub plan: &'a Plan,
+    pub launch: &'a Launch<'a>,
+    pub checks: Checks,
+    pub limits: Limits,
+    pub threads: usize,
+    /// How many events of device-side enqueue exist before the launch.
+    pub events: usize,
+    pub partition: Partition,
+    /// Those of the plan, and then the reachable ones.
+    pub objects: Vec<Object>,
+    pub descriptions: Vec<Description<'a>>,
+    pub shared: Vec<Shared>,
+    pub local_sizes: Vec<u64>,
+    pub private_sizes: Vec<u64>,
+    pub watched: Vec<Watched>,
+    /// The objects in shared memory, by address.
+    by_address: Vec<ObjectId>,
+    contexts: Mutex<naming::Contexts>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(
+        program: &'a Program,
+        plan: &'a Plan,
+        launch: &'a Launch,
+        settings: &Settings,
+        events: usize,
+    ) -> Result<Self, Error> {
+        launch.range.check(launch.kernel, &settings.limits)?;
+        let required = launch.kernel.required_sub_group.filter(|size| size.is_power_of_two() && *size <= 64);
+        let mut stage = Self {
+            program,
+            plan,
+            launch,
+            checks: settings.checks,
+            limits: Limits { sub_group_size: required.unwrap_or(settings.limits.sub_group_size), ..settings.limits },
+            // Children run in the order in which they were enqueued, which must not hang on timing.
+            threads: if plan.enqueues { 1 } else { settings.threads },
+            events,
+            partition: Partition::new(launch.range, 1),
+            objects: Vec::new(),
+            descriptions: Vec::new(),
+            shared: Vec::new(),
+            local_sizes: Vec::new(),
+            private_sizes: Vec::new(),
+            watched: Vec::new(),
+            by_address: Vec::new(),
+            contexts: Mutex::default(),
+        };
+        stage.bind_objects()?;
+        let private_bytes = stage.check_sizes(&settings.limits)?;
+        if !plan.has_meetings && !plan.has_narrow_scopes && stage.local_sizes.is_empty() {
+            stage.partition = Partition::new(launch.range, PACKED_PRIVATE_BYTES / private_bytes.max(1));
+        }
+        stage.choose_watched();
+        Ok(stage)
+    }
+
+    /// Returns the private bytes of one work-item.
+    fn check_sizes(&self, limits: &Limits) -> Result<u64, Error> {
+        let total = |sizes: &[u64]| sizes.iter().copied().fold(0, u64::saturating_add);
+        let (local, private) = (total(&self.local_sizes), total(&self.private_sizes));
+        let group = self.launch.range.local.iter().product();
+        let needs = [
+            ("local memory", local, limits.local_memory.min(Limits::MAX_LOCAL_MEMORY)),
+            ("private memory for each work-item", private, Limits::MAX_PRIVATE_MEMORY.0),
+            ("private memory for each work-group", private.saturating_mul(group), Limits::MAX_PRIVATE_MEMORY.1),
+        ];
+        match needs.into_iter().find(|&(_, needed, limit)| needed > limit) {
+            Some((what, needed, limit)) => {
+                Err(Error::Invalid(format!("the launch needs {needed} bytes of {what}, over the limit of {limit}")))
+            }
+            None => Ok(private),
+        }
+    }
+
+    fn choose_watched(&mut self) {
+        let is_alone = self.launch.range.global.iter().product::<u64>() == 1 && !self.plan.has_meetings;
+        let finds_races = !is_alone
+            && (self.checks.has(Kind::DataRace) || (self.checks.has(Kind::AsyncCopy) && self.plan.has_meetings));
+        let mut watch = |fence: u64, size: u64, usage: Usage| {
+            (finds_races && fence != 0 && usage.can_race()).then(|| {
+                self.watched.push(Watched {
+                    is_local: fence == fence::LOCAL,
+                    fence,
+                    size,
+                    grain: usage.grain.ilog2(),
+                    has_atomics: usage.atomic,
+                });
+                self.watched.len() - 1
+            })
+        };
+        let shared: Vec<_> =
+            self.shared.iter().map(|shared| watch(shared.fence, shared.buffer.size(), shared.usage)).collect();
+        for (id, object) in self.objects.iter_mut().enumerate() {
+            object.watch = match object.home {
+                Home::Shared(index) => shared[index],
+                Home::Local(_) => watch(fence::LOCAL, object.size, self.plan.objects[id].usage),
+                Home::Private(_) | Home::Nowhere => None,
+            };
+        }
+        let may_replay = !self.watched.is_empty() || (self.threads > 1 && self.plan.polls > 0);
+        for shared in self
+            .shared
+            .iter_mut()
+            .filter(|shared| may_replay && shared.usage.is_written() && !shared.buffer.is_pristine())
+        {
+            shared.snapshot = Some(Snapshot::new(&shared.buffer));
+        }
+    }
+
+    /// Puts the buffers back as they were before the launch.
+    pub fn rewind(&self) {
+        for shared in self.shared.iter().filter(|shared| shared.usage.is_written()) {
+            match &shared.snapshot {
+                Some(snapshot) => snapshot.restore(&shared.buffer),
+                None => shared.buffer.restart(),
+            }
+        }
+    }
+
+    /// The global and constant memory of this launch.
+    pub fn reachable(&self) -> Vec<Reachable> {
+        let reachable = |(object, description): (&Object, &Description)| {
+            let Home::Shared(index) = object.home else { return None };
+            let &Object { space, address, size, start, readable, writable, .. } = object;
+            let view = BufferView { buffer: self.shared[index].buffer.clone(), start, size, readable, writable };
+            let (variable, is_buffer) = (description.variable.clone(), description.is_buffer);
+            (space != Space::Private && description.image.is_none()).then_some(Reachable {
+                view,
+                address,
+                space,
+                variable,
+                is_buffer,
+            })
+        };
+        self.objects.iter().zip(&self.descriptions).filter_map(reachable).collect()
+    }
+}
