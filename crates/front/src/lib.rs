@@ -1,4 +1,4 @@
-//! From source text to a verified [`Module`].
+//! From source text, SPIR-V, LLVM bitcode or a precompiled program to a verified [`Module`].
 //!
 //! clang runs as a child process. Its bitcode is lowered in a second one, the worker, because libLLVM's symbols clash
 //! with those of other programs. Results are cached, so most runs start neither.
@@ -7,12 +7,15 @@ mod builtins;
 mod cache;
 mod clang;
 pub mod extensions;
+mod format;
 mod llvm;
 mod options;
+pub mod precompiled;
 mod toolchain;
 pub mod worker;
 
 pub use cache::Cache;
+pub use format::Format;
 use kernlens_ir::Module;
 use kernlens_ir::passes::Unrunnable;
 pub use options::BuildOptions;
@@ -64,6 +67,23 @@ impl Source {
         }
         Ok(Self { path: path.to_owned(), bytes, is_file: true })
     }
+
+    pub fn format(&self) -> Format {
+        Format::of_file(&self.path, &self.bytes)
+    }
+
+    /// Gives each file that a binary names its text, if it lies beside the binary or where the binary says.
+    fn attach_texts(&self, module: &mut Module) {
+        let folder = self.path.parent().filter(|_| self.is_file).unwrap_or(Path::new(""));
+        for file in module.files.values_mut().filter(|file| file.text.is_empty()) {
+            let named = Path::new(&file.path);
+            let places = [folder.join(named), named.to_owned(), folder.join(named.file_name().unwrap_or_default())];
+            if let Some(found) = places.iter().filter(|place| place.is_file()).find_map(|place| Self::read(place).ok())
+            {
+                file.text = found.bytes;
+            }
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,7 +107,25 @@ impl Compiler {
         Ok(Self { worker, cache: Cache::from_environment() })
     }
 
+    /// Takes any [`Format`]. The options apply to text alone.
     pub fn build(&self, source: &Source, options: &BuildOptions) -> Result<Build, BuildError> {
+        let mut module = match source.format() {
+            Format::Text => return self.compile(source, options),
+            Format::Precompiled => precompiled::read(&source.bytes)?,
+            Format::Spirv => return Err(BuildError::Unsupported("SPIR-V".into())),
+            Format::Bitcode => self.lower_bitcode(&source.bytes)?,
+        };
+        source.attach_texts(&mut module);
+        Ok(Build { module, log: String::new() })
+    }
+
+    fn lower_bitcode(&self, bitcode: &[u8]) -> Result<Module, BuildError> {
+        let module = worker::Worker::start(&self.worker, &Toolchain::find()?, llvm::Origin::Foreign)?.lower(bitcode)?;
+        check(&module, |reason| BuildError::Invalid(format!("the LLVM bitcode is invalid: {reason}")))?;
+        Ok(module)
+    }
+
+    fn compile(&self, source: &Source, options: &BuildOptions) -> Result<Build, BuildError> {
         let toolchain = Toolchain::find();
         let key = cache::Key::new(&self.worker, source, options);
         if let Some(build) = self.cache.as_ref().and_then(|cache| cache.load(&key, toolchain.as_ref().ok())) {
@@ -105,15 +143,21 @@ impl Compiler {
                 file.text.clone_from(&read.bytes);
             }
         }
-        kernlens_ir::verify(&module).map_err(|error| BuildError::Internal(error.to_string()))?;
-        if let Err(chain) = module.call_order(module.functions.keys()) {
-            return Err(BuildError::Invalid(Unrunnable::recursion(&module, &chain).to_string()));
-        }
+        check(&module, BuildError::Internal)?;
         let build = Build { module, log: output.log };
         if let Some(cache) = &self.cache {
             cache.store(&key, &toolchain, source, &output.headers, options, &build);
         }
         Ok(build)
+    }
+}
+
+/// Refuses recursion, and with `blame` a module that is not well formed.
+fn check(module: &Module, blame: impl FnOnce(String) -> BuildError) -> Result<(), BuildError> {
+    kernlens_ir::verify(module).map_err(|error| blame(error.to_string()))?;
+    match module.call_order(module.functions.keys()) {
+        Ok(_) => Ok(()),
+        Err(chain) => Err(BuildError::Invalid(Unrunnable::recursion(module, &chain).to_string())),
     }
 }
 

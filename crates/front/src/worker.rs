@@ -33,7 +33,10 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
     thread.join().unwrap_or_else(|_| Err(io::Error::other("lowering failed")))
 }
 
-pub(crate) struct Worker(Option<Child>);
+pub(crate) struct Worker {
+    child: Option<Child>,
+    origin: Origin,
+}
 
 impl Worker {
     pub fn start(executable: &Path, toolchain: &Toolchain, origin: Origin) -> Result<Self, BuildError> {
@@ -44,12 +47,12 @@ impl Worker {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .map(|child| Self(Some(child)))
+            .map(|child| Self { child: Some(child), origin })
             .map_err(|error| BuildError::Internal(format!("cannot start `{}`: {error}", executable.display())))
     }
 
     pub fn lower(mut self, bitcode: &[u8]) -> Result<Module, BuildError> {
-        let mut child = self.0.take().expect("a worker is used once");
+        let mut child = self.child.take().expect("a worker is used once");
         // If the worker has died, its status says more than the broken pipe does.
         let _ = child.stdin.take().map(|mut stdin| stdin.write_all(bitcode));
         let output = child.wait_with_output().map_err(|error| BuildError::Internal(error.to_string()))?;
@@ -58,6 +61,11 @@ impl Worker {
             Ok(Err(Refusal::Library(problem))) => Err(MissingToolchain { problem }.into()),
             Ok(Err(Refusal::Invalid(reason))) => Err(BuildError::Invalid(reason)),
             Ok(Err(Refusal::Unsupported(feature))) => Err(BuildError::Unsupported(feature)),
+            // LLVM trusts its input, and crashes on some that is damaged.
+            Err(_) if self.origin == Origin::Foreign => Err(BuildError::Invalid(format!(
+                "the LLVM bitcode is invalid: reading it stopped LLVM with {}",
+                output.status
+            ))),
             Err(_) => Err(BuildError::Internal(format!(
                 "the compile worker stopped with {}\n{}",
                 output.status,
@@ -69,7 +77,7 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        if let Some(mut child) = self.0.take() {
+        if let Some(mut child) = self.child.take() {
             let _ = child.kill();
             let _ = child.wait();
         }
