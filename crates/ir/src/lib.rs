@@ -37,4 +37,4 @@ pub use op::*;
 pub use source::{FileId, Frame, FrameData, Position, SourceFile, Variable};
 pub use source_type::{Member, Number, SourceType, SourceTypes, TypeId};
 pub use types::{Scalar, Space, Type};
-pub use verify::{InvalidIr, verify};
+pub use verify::{InvalidIr, is_well_typed, verify};

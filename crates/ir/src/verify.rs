@@ -148,7 +148,8 @@ fn is_number(ty: Type) -> bool {
     ty.scalar.is_integer() || ty.scalar.is_float()
 }
 
-fn is_well_typed(module: &Module, inst: &Inst, args: &[Type]) -> bool {
+/// Whether an instruction may have operands of these types. `module` is needed for calls alone.
+pub fn is_well_typed(module: &Module, inst: &Inst, args: &[Type]) -> bool {
     const PTR: Type = Type::PTR;
     const I32: Type = Type::I32;
     const I64: Type = Type::I64;
