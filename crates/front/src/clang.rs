@@ -1,13 +1,14 @@
 //! Runs clang for unoptimised bitcode that still has lifetime markers.
 
 use crate::{BuildError, BuildOptions, Source, Toolchain};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{Seek, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub struct Output {
+    /// Or LLVM's text form, if that was asked for.
     pub bitcode: Vec<u8>,
     pub log: String,
     /// The user's headers that were included.
@@ -38,6 +39,23 @@ fn compile_for(
     source: &Source,
     options: &BuildOptions,
 ) -> Result<Output, BuildError> {
+    let mut arguments = [target, &["-c", "-g", "-fstandalone-debug", "-cl-kernel-arg-info"]].concat();
+    // -O0 would leave out the lifetime markers.
+    arguments.extend(["-O1", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing"]);
+    // Otherwise a constant that is cast out of range becomes poison, which is how a constant division by zero shows.
+    arguments.push("-fno-strict-float-cast-overflow");
+    let extensions = crate::extensions::clang_arguments();
+    arguments.extend(extensions.iter().map(String::as_str));
+    run(&arguments, toolchain, source, options)
+}
+
+/// Reads the source as drivers do. `arguments` choose the target, its extensions and the form of the output.
+pub fn run(
+    arguments: &[impl AsRef<OsStr>],
+    toolchain: &Toolchain,
+    source: &Source,
+    options: &BuildOptions,
+) -> Result<Output, BuildError> {
     let internal =
         |error: std::io::Error| BuildError::Internal(format!("cannot run `{}`: {error}", toolchain.clang.display()));
     let header_list = tempfile::NamedTempFile::new().map_err(internal)?;
@@ -45,21 +63,14 @@ fn compile_for(
     let version = options.version().unwrap_or(if is_cpp_file { "CLC++2021" } else { "CL1.2" });
 
     let mut command = Command::new(&toolchain.clang);
-    command
-        .args(["--no-default-config", "-emit-llvm", "-c", "-o", "-"])
-        .args(target)
-        .args(crate::extensions::clang_arguments());
-    // -O0 would leave out the lifetime markers.
-    command.args(["-O1", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing", "-fno-crash-diagnostics"]);
-    // Otherwise a constant that is cast out of range becomes poison, which is how a constant division by zero shows.
-    command.arg("-fno-strict-float-cast-overflow");
+    command.args(["--no-default-config", "-emit-llvm", "-o", "-", "-fno-crash-diagnostics"]).args(arguments);
     // Drivers are built on older versions of clang, which only warn of these.
     if !options.arguments.iter().any(|argument| argument == "-Werror") {
         command.args(
             ["incompatible-pointer-types", "int-conversion", "implicit-int"].map(|name| format!("-Wno-error={name}")),
         );
     }
-    command.args(["-g", "-fstandalone-debug", "-fdebug-compilation-dir=.", "-cl-kernel-arg-info"]);
+    command.arg("-fdebug-compilation-dir=.");
     command.args(["-Xclang", "-header-include-file", "-Xclang"]).arg(header_list.path());
     command.args(["-nostdlibinc", "-D__OPENCL_VERSION__=300", "-D__KERNLENS__=1"]).arg(format!("-cl-std={version}"));
     if version.starts_with("CLC++") {

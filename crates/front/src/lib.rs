@@ -5,7 +5,7 @@
 
 mod builtins;
 mod cache;
-mod clang;
+pub mod clang;
 pub mod extensions;
 mod format;
 mod llvm;
@@ -14,6 +14,7 @@ pub mod precompiled;
 mod toolchain;
 pub mod worker;
 
+pub use builtins::{Mangled, Param};
 pub use cache::Cache;
 pub use format::Format;
 use kernlens_ir::Module;
@@ -66,6 +67,14 @@ impl Source {
             return Err(BuildError::Invalid(format!("`{}` is larger than the limit of {limit} MiB", path.display())));
         }
         Ok(Self { path: path.to_owned(), bytes, is_file: true })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     pub fn format(&self) -> Format {

@@ -49,9 +49,16 @@ pub struct BuildOptions {
 impl BuildOptions {
     /// Words are split and quoted as in a shell.
     pub fn parse(text: &str) -> Result<Self, BuildError> {
+        Self::from_words(Self::split(text)?)
+    }
+
+    pub fn split(text: &str) -> Result<Vec<String>, BuildError> {
+        shlex::split(text)
+            .ok_or_else(|| BuildError::Options(format!("a quote is not closed in the build options `{text}`")))
+    }
+
+    pub fn from_words(words: Vec<String>) -> Result<Self, BuildError> {
         let refuse = |message: String| BuildError::Options(message);
-        let words =
-            shlex::split(text).ok_or_else(|| refuse(format!("a quote is not closed in the build options `{text}`")))?;
         let mut options = Self::default();
         let mut words = words.into_iter();
         while let Some(word) = words.next() {
@@ -68,7 +75,9 @@ impl BuildOptions {
                     format!("{flag}{value}")
                 });
             } else if let Some(version) = word.strip_prefix("-cl-std=").or(word.strip_prefix("-std=")) {
-                let known = VERSIONS.into_iter().find(|known| known.eq_ignore_ascii_case(version));
+                let spellings = [version.to_owned(), format!("{version}.0")];
+                let known =
+                    VERSIONS.into_iter().find(|known| spellings.iter().any(|it| it.eq_ignore_ascii_case(known)));
                 let choices = VERSIONS.join(", ");
                 options.version = Some(known.ok_or_else(|| refuse(format!("`{word}` names none of {choices}")))?);
             } else if word.starts_with("-cl-ext=") {
@@ -100,6 +109,7 @@ mod tests {
         let options = BuildOptions::parse(r#"-D N=4 -I "my headers" -D @list -O3 -cl-std=cl2.0 -w"#).unwrap();
         assert_eq!(options.arguments, ["-DN=4", "-Imy headers", "-D@list", "-w"]);
         assert_eq!(options.version, Some("CL2.0"));
+        assert_eq!(BuildOptions::parse("-cl-std=Cl3").unwrap().version, Some("CL3.0"));
     }
 
     #[test]

@@ -45,6 +45,11 @@ impl Toolchain {
         })?;
         Ok(Self { clang, library })
     }
+
+    /// The folder that holds this LLVM's `bin`.
+    pub fn prefix(&self) -> Option<PathBuf> {
+        prefix_of(&self.clang)
+    }
 }
 
 fn search_folders() -> impl Iterator<Item = PathBuf> {
@@ -54,9 +59,12 @@ fn search_folders() -> impl Iterator<Item = PathBuf> {
     path.into_iter().chain(prefixes.into_iter().flatten().map(|prefix| prefix.join("bin")))
 }
 
+fn prefix_of(clang: &Path) -> Option<PathBuf> {
+    Some(clang.canonicalize().ok()?.parent()?.parent()?.to_owned())
+}
+
 fn find_library(clang: &Path) -> Option<PathBuf> {
-    let real = clang.canonicalize().ok()?;
-    let prefix = real.parent()?.parent()?;
+    let prefix = prefix_of(clang)?;
     // Debian keeps the library outside the prefix.
     let multiarch = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
     let folders = [prefix.join("lib"), prefix.join("lib64"), multiarch.into()];
