@@ -4,6 +4,7 @@ use crate::image::Image;
 use crate::{Buffer, Error, Pipe};
 use kernlens_evidence::{Checks, Crowd, Evidence};
 use kernlens_ir::{Kernel, Space, Variable};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
@@ -108,7 +109,7 @@ impl<'a> Launch<'a> {
 }
 
 /// The simulated device's limits, in bytes unless they count work-items.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     pub group_size: u64,
     pub local_memory: u64,
@@ -137,7 +138,7 @@ impl Default for Limits {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Settings {
     pub checks: Checks,
     pub limits: Limits,

@@ -64,7 +64,7 @@ pub enum Exception {
     Denormal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Checks {
     kinds: u32,
     allowed_idioms: u8,

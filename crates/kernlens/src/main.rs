@@ -2,8 +2,11 @@
 
 mod console;
 mod doctor;
+mod links;
+mod oclgrind;
 mod options;
 mod progress;
+mod session;
 mod sim;
 mod status;
 
@@ -24,6 +27,8 @@ enum Command {
     /// Run the launches that .sim files describe, under every check
     #[command(after_help = status::HELP, args_override_self = true)]
     Sim(sim::Sim),
+    /// Make links by which kernlens stands in for the tools that it replaces
+    Links(links::Links),
     /// Say what is installed, what is missing and how to get it
     Doctor,
 }
@@ -41,9 +46,19 @@ fn main() -> ExitCode {
             format_args!("internal error: {panic}\nThis is a bug in kernlens, not in your kernel."),
         );
     }));
-    let run = || match CommandLine::parse_from(arguments).command {
-        Command::Sim(sim) => sim.run(),
-        Command::Doctor => doctor::run(),
+    let run = || match arguments.first().and_then(|name| links::find(name.as_ref())) {
+        Some(tool) => tool(arguments),
+        None => CommandLine::parse_from(arguments).command.run().into(),
     };
-    std::panic::catch_unwind(run).unwrap_or(Status::OurFault).into()
+    std::panic::catch_unwind(run).unwrap_or(Status::OurFault.into())
+}
+
+impl Command {
+    fn run(self) -> Status {
+        match self {
+            Self::Sim(sim) => sim.run(),
+            Self::Links(links) => links.run(),
+            Self::Doctor => doctor::run(),
+        }
+    }
 }

@@ -5,6 +5,7 @@ use clap::{Args, value_parser};
 use kernlens_engine::{Limits, Settings};
 use kernlens_evidence::{Checks, Kind};
 use kernlens_report::ReportFile;
+use kernlens_runner::RunOptions;
 use std::time::Duration;
 
 const MOST_THREADS: u64 = 1024;
@@ -13,7 +14,7 @@ const MOST_THREADS: u64 = 1024;
 pub struct CheckOptions {
     /// OpenCL build options, such as "-DTILE=16 -Iinclude -cl-std=CL2.0"; they follow the input's own
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
-    pub build_options: String,
+    build_options: String,
 
     /// Which checks run: "data-race,uninitialized" for only these, "-signed-overflow" for all but this
     #[arg(long, value_name = "LIST", allow_hyphen_values = true, default_value = "all", value_parser = |list: &str| Checks::default().apply(list))]
@@ -37,7 +38,7 @@ pub struct CheckOptions {
 
     /// Stop a launch after this long, and say where its work-items were
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    pub timeout: Option<Duration>,
+    timeout: Option<Duration>,
 
     /// How many threads run work-groups [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_THREADS))]
@@ -77,7 +78,11 @@ fn sub_group_size(text: &str) -> Result<u32, &'static str> {
 }
 
 impl CheckOptions {
-    pub fn settings(&self) -> Settings {
+    pub fn run_options(&self) -> RunOptions {
+        RunOptions { settings: self.settings(), build_options: self.build_options.clone(), timeout: self.timeout }
+    }
+
+    fn settings(&self) -> Settings {
         let mut checks =
             self.fp_exceptions.as_ref().and_then(|list| self.checks.trapping(list).ok()).unwrap_or(self.checks);
         checks.uniform_writes = self.uniform_writes;
@@ -92,10 +97,7 @@ impl CheckOptions {
                 global_memory: self.global_mem_size,
                 sub_group_size: self.sub_group_size,
             },
-            threads: self.num_threads.map_or_else(
-                || std::thread::available_parallelism().map_or(1, usize::from),
-                |threads| threads as usize,
-            ),
+            threads: self.num_threads.map_or(RunOptions::default().settings.threads, |threads| threads as usize),
         }
     }
 }

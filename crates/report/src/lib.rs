@@ -6,7 +6,7 @@ mod text;
 mod wording;
 
 pub use file::{ReportFile, SCHEMA};
-use kernlens_evidence::Kind;
+use kernlens_evidence::{Crowd, Kind};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 pub use text::{plural, render, render_stop};
@@ -49,7 +49,8 @@ pub struct Location {
     pub function: String,
     /// The text of the line; empty if the source is not at hand.
     pub source: String,
-    #[serde(skip)]
+    /// The line after it, which is shown between two places that are close.
+    #[serde(default)]
     next_source: String,
 }
 
@@ -62,6 +63,30 @@ pub struct LaunchRecord {
     pub seconds: f64,
     /// False if it was stopped, so that part of it is unchecked.
     pub finished: bool,
+}
+
+/// Why a launch did not finish, and where its work-items were.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stopped {
+    headline: String,
+    locations: Vec<Location>,
+    notes: Vec<String>,
+}
+
+impl Stopped {
+    pub fn new(headline: String, positions: &[Crowd], notes: Vec<String>) -> Self {
+        let locations = positions.iter().flat_map(|crowd| wording::crowd_location(crowd, "")).collect();
+        Self { headline, locations, notes }
+    }
+}
+
+/// All that there is to say about one launch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LaunchReport {
+    pub record: LaunchRecord,
+    pub findings: Vec<Finding>,
+    /// `None` also if a finding says why it stopped.
+    pub stopped: Option<Stopped>,
 }
 
 type Identity = (Kind, String, Vec<(String, u32, u32)>, Option<String>);

@@ -1,9 +1,8 @@
 //! Findings for a terminal, with their source lines. The text has colour codes, for the output stream to drop.
 
-use crate::wording::{crowd_location, triple};
-use crate::{Finding, Location, Severity};
+use crate::wording::triple;
+use crate::{Finding, Location, Severity, Stopped};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use kernlens_evidence::Crowd;
 
 /// Places further apart than this many lines are shown separately.
 const NEAR: u32 = 200;
@@ -39,9 +38,8 @@ pub fn render(finding: &Finding) -> String {
 }
 
 /// Says where the work-items of a launch were when it was stopped.
-pub fn render_stop(headline: &str, positions: &[Crowd], notes: &[String]) -> String {
-    let locations: Vec<_> = positions.iter().flat_map(|crowd| crowd_location(crowd, "")).collect();
-    let group = with_source(Group::with_title(Level::ERROR.with_name("stopped").primary_title(headline)), &locations);
+pub fn render_stop(Stopped { headline, locations, notes }: &Stopped) -> String {
+    let group = with_source(Group::with_title(Level::ERROR.with_name("stopped").primary_title(headline)), locations);
     Renderer::styled().render(&[group.elements(notes.iter().map(|note| Level::NOTE.message(note)))])
 }
 

@@ -56,6 +56,7 @@ fn the_json_report_has_the_same_facts() {
                   "function": "k",
                   "label": "read here, with no barrier between",
                   "line": 6,
+                  "next_source": "}",
                   "source": "  if (l < 255) out[g] = tile[l + 1];"
                 },
                 {
@@ -65,6 +66,7 @@ fn the_json_report_has_the_same_facts() {
                   "function": "k",
                   "label": "written here",
                   "line": 4,
+                  "next_source": "  // No barrier.",
                   "source": "  tile[l] = src[g];"
                 }
               ],
