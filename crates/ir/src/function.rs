@@ -28,6 +28,9 @@ pub struct Inst {
     pub args: SmallVec<[Value; 4]>,
     pub ty: Type,
     pub position: Position,
+    /// Whether a rough result will do, as with `native_sin`. It changes the cost, but not what is checked.
+    #[serde(default)]
+    pub is_approximate: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -148,6 +151,17 @@ pub struct Function {
     pub insts: PrimaryMap<Value, Inst>,
     /// Empty for a function that is only declared.
     pub blocks: PrimaryMap<Block, BlockData>,
+    #[serde(default)]
+    pub unroll_hints: Vec<UnrollHint>,
+}
+
+/// What `#pragma unroll` asks of a loop.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct UnrollHint {
+    /// Of the jump back to the loop's start.
+    pub position: Position,
+    /// The most rounds to unroll; 1 forbids it.
+    pub rounds: u32,
 }
 
 impl Function {
@@ -159,6 +173,7 @@ impl Function {
             slots: PrimaryMap::new(),
             insts: PrimaryMap::new(),
             blocks: PrimaryMap::new(),
+            unroll_hints: Vec::new(),
         }
     }
 
@@ -201,7 +216,7 @@ impl Function {
 
     /// Makes an instruction that stands in no block yet.
     pub fn make(&mut self, op: Op, args: &[Value], ty: Type, position: Position) -> Value {
-        self.insts.push(Inst { op, args: args.into(), ty, position })
+        self.insts.push(Inst { op, args: args.into(), ty, position, is_approximate: false })
     }
 
     /// Makes an instruction without operands in the entry block, where every other can use it.
@@ -217,7 +232,7 @@ impl Function {
         value
     }
 
-    pub(crate) fn replace_uses(&mut self, replacements: &mut Replacements) {
+    pub fn replace_uses(&mut self, replacements: &mut Replacements) {
         for block in self.blocks.values_mut() {
             for &value in &block.insts {
                 self.insts[value].args.iter_mut().for_each(|arg| *arg = replacements.resolve(*arg));
@@ -229,7 +244,7 @@ impl Function {
 
 /// Values that a pass has found to equal others.
 #[derive(Default)]
-pub(crate) struct Replacements(SecondaryMap<Value, Option<Value>>);
+pub struct Replacements(SecondaryMap<Value, Option<Value>>);
 
 impl Replacements {
     pub fn insert(&mut self, old: Value, new: Value) {

@@ -22,6 +22,7 @@ mod op;
 pub mod passes;
 pub mod pipe;
 mod print;
+pub mod shader;
 mod source;
 mod source_type;
 mod types;
@@ -30,7 +31,9 @@ mod verify;
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
-pub use function::{Block, BlockData, Edge, Function, Inst, Slot, SlotData, Terminator, Value};
+pub use function::{
+    Block, BlockData, Edge, Function, Inst, Replacements, Slot, SlotData, Terminator, UnrollHint, Value,
+};
 pub use loops::{Layout, Loop};
 pub use module::{FunctionId, Global, GlobalId, ImageShape, Kernel, Module, Parameter, ParameterKind, Relocation};
 pub use op::*;

@@ -53,6 +53,8 @@ pub struct Kernel {
     pub required_sub_group: Option<u32>,
     /// Whether the compiler made it, for a block or for constructors.
     pub is_internal: bool,
+    #[serde(default)]
+    pub shader: Option<crate::shader::Shader>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -132,6 +134,7 @@ impl Kernel {
             uniform_groups: false,
             required_sub_group: None,
             is_internal: false,
+            shader: None,
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::builtin::Builtin;
 use crate::{FunctionId, GlobalId, Slot, Space};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// A parameter of a block. Those of the entry block are the function's.
     Param,
@@ -110,6 +110,7 @@ pub enum Op {
     /// The first operand is a pointer to the image.
     Image(ImageOp),
     Device(DeviceOp),
+    Shader(crate::shader::ShaderOp),
 
     /// `(arguments...)`
     Call(FunctionId),
@@ -206,7 +207,7 @@ pub enum Rounding {
     Down,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Access {
     pub space: Space,
     /// The alignment that the pointer must have; a power of two.

@@ -5,6 +5,7 @@
 //! beyond its number of components.
 
 use crate::builtin::{Builtin, Geometric, Integer, Math, Selection};
+use crate::shader::ShaderOp;
 use crate::{
     Atomic, Binary, Block, Cfg, Collective, DeviceOp, Function, ImageOp, Inst, Module, Op, ParameterKind, Position,
     Scalar, SourceType, Terminator, Texel, Type, Value, Variable,
@@ -244,6 +245,16 @@ pub fn is_well_typed(module: &Module, inst: &Inst, args: &[Type]) -> bool {
             let params = || callee.params().iter().map(|&param| callee.type_of(param));
             callee.result == ty && (!callee.is_defined() || params().eq(args.iter().copied()))
         }
+        (&Op::Shader(op), _) => match (op, args) {
+            (ShaderOp::Input(_), [])
+            | (ShaderOp::Texture(_) | ShaderOp::ImageQuery | ShaderOp::ImageLoad, [PTR, ..]) => is_number(ty),
+            (ShaderOp::Derivative, &[value]) => value == ty && ty.scalar.is_float(),
+            (ShaderOp::Output(_), [_])
+            | (ShaderOp::ImageStore, [PTR, _, ..])
+            | (ShaderOp::Discard, [Type::BOOL])
+            | (ShaderOp::Emit, []) => ty == Type::VOID,
+            _ => false,
+        },
         (Op::Unsupported(_), _) => true,
         _ => false,
     }

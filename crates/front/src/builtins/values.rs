@@ -28,7 +28,9 @@ pub fn lower(b: &mut Builder, call: &Call) -> Option<Value> {
         // True is 1 for a scalar, and all ones in a vector.
         return Some(b.cast(truth, call.ty.scalar, call.ty.is_vector()));
     }
-    math(b, call)
+    let result = math(b, call)?;
+    b.function.insts[result].is_approximate = name.starts_with("native_") || name.starts_with("half_");
+    Some(result)
 }
 
 fn apply(b: &mut Builder, builtin: Builtin, args: &[Value], ty: Type) -> Option<Value> {

@@ -240,11 +240,20 @@ impl Module {
         operands
     }
 
+    fn metadata_kind(self, name: &str) -> u32 {
+        call!(LLVMGetMDKindIDInContext(
+            self.context() => Context, name.as_ptr() => *const u8, name.len() as u32 => u32
+        ) -> u32)
+    }
+
+    /// The metadata of this kind on an instruction.
+    pub fn annotation(self, inst: Value, kind: &str) -> Option<Metadata> {
+        call!(LLVMGetMetadata(inst => Value, self.metadata_kind(kind) => u32) -> Option<Value>).map(Value::as_metadata)
+    }
+
     /// The metadata of this kind on a function or global.
     pub fn attached(self, global: Value, kind: &str) -> Option<Metadata> {
-        let kind = call!(LLVMGetMDKindIDInContext(
-            self.context() => Context, kind.as_ptr() => *const u8, kind.len() as u32 => u32
-        ) -> u32);
+        let kind = self.metadata_kind(kind);
         let mut count = 0;
         let entries = call!(LLVMGlobalCopyAllMetadata(global => Value, &raw mut count => *mut usize) -> *mut c_void);
         let kind_of = |index| call!(LLVMValueMetadataEntriesGetKind(entries => *mut c_void, index => u32) -> u32);

@@ -1,10 +1,11 @@
 //! Lowers one function: its blocks, its values and where they stand in the source.
 
-use super::api::{self, Opcode::*, ValueKind::*};
+use super::api::{self, MetadataKind::LLVMMDTupleMetadataKind, Opcode::*, ValueKind::*};
 use super::{Lack, Lowered, Origin, Unit, globals, types};
 use crate::builtins::Mangled;
 use kernlens_ir::{
-    Binary, Block, Builder, Edge, Frame, FrameData, Function, Op, Position, Slot, Terminator, Type, Value, passes,
+    Binary, Block, Builder, Edge, Frame, FrameData, Function, Op, Position, Slot, Terminator, Type, UnrollHint, Value,
+    passes,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -119,6 +120,9 @@ impl Lowering<'_> {
                 if inst == block.terminator() {
                     let terminator = self.terminator(block, inst)?;
                     self.b.terminate(terminator);
+                    let hint =
+                        self.unrolled_rounds(inst).map(|rounds| UnrollHint { position: self.b.position, rounds });
+                    self.b.function.unroll_hints.extend(hint);
                 } else if inst.opcode() != LLVMPHI && !self.is_lowered_at_its_uses(inst) {
                     let result = self.operation(inst, inst.opcode())?;
                     self.values.insert(inst, result);
@@ -126,6 +130,22 @@ impl Lowering<'_> {
             }
         }
         Ok(())
+    }
+
+    /// What `#pragma unroll` has left on the jump that closes a loop.
+    fn unrolled_rounds(&self, jump: api::Value) -> Option<u32> {
+        let module = self.unit.source;
+        let properties = module.node_operands(module.annotation(jump, "llvm.loop")?).into_iter().flatten().skip(1);
+        let tuples = properties.map(api::Value::as_metadata).filter(|node| node.is(LLVMMDTupleMetadataKind));
+        tuples.into_iter().find_map(|node| {
+            let operands = module.node_operands(node);
+            match &*(*operands.first()?)?.metadata_text() {
+                "llvm.loop.unroll.enable" | "llvm.loop.unroll.full" => Some(u32::MAX),
+                "llvm.loop.unroll.disable" => Some(1),
+                "llvm.loop.unroll.count" => (*operands.get(1)?)?.as_integer().map(|rounds| rounds as u32),
+                _ => None,
+            }
+        })
     }
 
     /// How an address is checked depends on its use, and in clang's own output each has few.

@@ -39,6 +39,7 @@ pub fn find(unit: &mut Unit, module: &Module) -> Vec<Kernel> {
             is_internal: is_block || name.starts_with("_GLOBAL__"),
             required_group: sizes.iter().filter_map(|size| size.as_integer()).collect::<Vec<_>>().try_into().ok(),
             uniform_groups: source.function_attribute("uniform-work-group-size").is_some_and(|value| value != "false"),
+            shader: None,
             name,
         });
     }

@@ -10,9 +10,13 @@ mod structure;
 mod tests;
 
 use crate::{Function, FunctionId, Module, Op};
+pub use inline::inline_calls;
 pub use lifetimes::widen_bypassed_lifetimes;
 pub use narrow::narrow_vector_accesses;
+pub use promote::promote_slots;
 use rustc_hash::FxHashMap;
+pub use simplify::simplify;
+pub use structure::unify_latches;
 
 /// A function of at most this many instructions is inlined everywhere. A larger one, only into its one caller.
 const SMALL_CALLEE: usize = 600;

@@ -257,6 +257,7 @@ impl Lowering<'_> {
                 let (inputs, outputs) = (self.flatten(args), self.widths(ty));
                 self.e.act(Action::Call(self.function_indices[&callee]), &inputs, &outputs)
             }
+            Op::Shader(_) => return Err(Error::Unsupported("running graphics shaders".into())),
             Op::Unsupported(ref feature) => {
                 let file = self.module.files.get(inst.position.file).filter(|_| inst.position.is_known());
                 let place = file.map(|file| format!(", used at {}:{}", file.path, inst.position.line));
