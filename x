@@ -9,6 +9,7 @@ usage: ./x COMMAND
   demo     build kernlens, and show it finding a bug and passing the fix
   build    build target/release/kernlens
   test     check formatting and lints, and run the tests
+  soak     compare 5,000 random kernels with PoCL, and test the built-ins on many more values
   bench    measure speed and memory beside Oclgrind and PoCL; see docs/performance.md
 END
 }
@@ -88,14 +89,31 @@ lint_python() {
   "$PYTHON_TOOLS/bin/mypy" --no-error-summary
 }
 
+# Debian's PyOpenCL belongs to Debian's Python.
+compare_with_pocl() {
+  need_packages pocl-opencl-icd python3-pyopencl
+  say "$1 random kernels, beside PoCL"
+  /usr/bin/python3 -B tests/random_kernels/compare.py "$KERNLENS" --count "$1"
+}
+
+soak() {
+  build
+  need_packages libmpfr6
+  say "the built-ins, beside MPFR and exact arithmetic"
+  KERNLENS_SAMPLES=20000 cargo test --locked -p kernlens --test cli numbers::
+  compare_with_pocl 5000
+}
+
 run_tests() {
   build
+  need_packages libmpfr6
   say "formatting and lints"
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings
   lint_python
   say "tests"
   cargo test --workspace --locked
+  compare_with_pocl 40
   if [ -d "$SHARED/cases" ]; then
     say "the shared cases"
     python3 -B "$SHARED/tools/score_cases.py" "$KERNLENS"
@@ -117,6 +135,7 @@ case "${1:-}" in
   demo) demo ;;
   build) build ;;
   test) run_tests ;;
+  soak) soak ;;
   bench) bench ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;
