@@ -4,6 +4,8 @@ mod bad_input;
 mod building;
 mod harness;
 mod kernels;
+mod numbers;
+mod overloads;
 mod reports;
 mod scheduling;
 mod sim_format;
