@@ -2,6 +2,7 @@
 //!
 //! - `// options: ...` gives the build options of the file, and `// flags: ...` more arguments for kernlens.
 //! - `// launch: GLOBAL / LOCAL HEADERS` starts a case, which runs the next kernel. Sizes are like `8` or `4x2`.
+//! - `// with: HEADERS` goes on with a launch that is too long for one line.
 //! - `// gives: VALUES` is its output when `BUG` is 0. It must then have no finding.
 //! - `// expect: KIND` marks a line that a finding must name when `BUG` is 1. Each finding must name a marked line.
 
@@ -30,6 +31,7 @@ fn cases(source: &str) -> Vec<Case> {
             cases.push(Case { launch: format!("{}\n{}\n{headers}", sizes(global), sizes(local)), ..Case::default() });
         }
         let Some(case) = cases.last_mut() else { continue };
+        case.launch.extend(directive(line, "with").map(|headers| format!("\n{headers}")));
         case.output.extend(directive(line, "gives").map(str::to_owned));
         case.marks.extend(
             directive(line, "expect").into_iter().flat_map(str::split_whitespace).map(|kind| (kind.to_owned(), number)),

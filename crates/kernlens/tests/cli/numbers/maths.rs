@@ -23,6 +23,8 @@ const OF_TWO: [(&str, f64, f64); 6] = [
 /// The bound of a function that must be exact, or correctly rounded.
 const ROUNDED: f64 = 0.0;
 
+type Named<F> = (&'static str, F);
+
 pub fn same(got: f64, wanted: f64) -> Result<(), String> {
     let is_same = got.to_bits() == wanted.to_bits() || (got.is_nan() && wanted.is_nan());
     if is_same { Ok(()) } else { Err(format!("should be {wanted:e}")) }
@@ -204,7 +206,7 @@ impl Formulas {
     fn exact(&mut self) {
         let ty = self.ty;
         let exponent = |x: f64| Real::new(x).exponent();
-        let of_one: [(&str, fn(f64) -> f64); 10] = [
+        let of_one: [Named<fn(f64) -> f64>; 10] = [
             ("ceil(x)", f64::ceil),
             ("floor(x)", f64::floor),
             ("(fract(x, &t), t)", f64::floor),
@@ -246,7 +248,7 @@ impl Formulas {
 
     fn relations(&mut self) {
         let least_normal = self.ty.float(1 << (self.ty.format().0 - 1));
-        let relations: [(&str, fn(f64, f64) -> bool); 13] = [
+        let relations: [Named<fn(f64, f64) -> bool>; 13] = [
             ("isequal(x, y)", |x, y| x == y),
             ("isnotequal(x, y)", |x, y| x != y),
             ("isless(x, y)", |x, y| x < y),
