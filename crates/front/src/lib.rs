@@ -11,6 +11,7 @@ mod format;
 mod llvm;
 mod options;
 pub mod precompiled;
+pub mod spirv;
 mod toolchain;
 pub mod worker;
 
@@ -121,7 +122,7 @@ impl Compiler {
         let mut module = match source.format() {
             Format::Text => return self.compile(source, options),
             Format::Precompiled => precompiled::read(&source.bytes)?,
-            Format::Spirv => return Err(BuildError::Unsupported("SPIR-V".into())),
+            Format::Spirv => spirv::read(&source.bytes, &spirv::Specialisation::new())?,
             Format::Bitcode => self.lower_bitcode(&source.bytes)?,
         };
         source.attach_texts(&mut module);
