@@ -17,6 +17,8 @@ pub struct Partition {
     /// How many groups a batch holds, along each dimension. At most one is above 1.
     packed: [u64; 3],
     batches: [u64; 3],
+    /// Whether only the first and the last of them run, as numbers 0 and 1.
+    is_quick: bool,
 }
 
 /// The groups of one batch.
@@ -42,11 +44,26 @@ impl Partition {
         if let Some(axis) = (0..3).rev().max_by_key(|&axis| groups[axis].min(fitting)).filter(|_| is_regular) {
             packed[axis] = groups[axis].clamp(1, fitting);
         }
-        Self { range, groups, packed, batches: [0, 1, 2].map(|axis| groups[axis].div_ceil(packed[axis])) }
+        Self {
+            range,
+            groups,
+            packed,
+            batches: [0, 1, 2].map(|axis| groups[axis].div_ceil(packed[axis])),
+            is_quick: false,
+        }
+    }
+
+    /// With only the first and the last group.
+    pub fn quick(range: NdRange) -> Self {
+        Self { is_quick: true, ..Self::new(range, 1) }
+    }
+
+    pub fn group_count(&self) -> u64 {
+        if self.is_quick { self.batch_count() } else { self.groups.iter().product() }
     }
 
     pub fn batch_count(&self) -> u64 {
-        self.batches.iter().product()
+        self.batches.iter().product::<u64>().min(if self.is_quick { 2 } else { u64::MAX })
     }
 
     pub fn most_lanes(&self) -> usize {
@@ -55,8 +72,11 @@ impl Partition {
 
     pub fn batch(&self, index: u64) -> Batch {
         let [across, down, _] = self.batches;
-        let place =
-            if index < across { [index, 0, 0] } else { [index % across, index / across % down, index / across / down] };
+        let place = match index {
+            1 if self.is_quick => self.batches.map(|count| count - 1),
+            _ if index < across => [index, 0, 0],
+            _ => [index % across, index / across % down, index / across / down],
+        };
         let first_group = [0, 1, 2].map(|axis| place[axis] * self.packed[axis]);
         let NdRange { global, local, .. } = self.range;
         Batch {
@@ -78,6 +98,24 @@ impl Partition {
         }
         geometry.lay_out();
         geometry
+    }
+
+    /// The batch and lane of the work-item with this global id, if it runs.
+    pub fn find(&self, global: [u64; 3]) -> Option<(u64, usize)> {
+        let NdRange { global: sizes, local, offset, .. } = self.range;
+        let within = [0, 1, 2].map(|axis| global[axis].wrapping_sub(offset[axis]));
+        if (0..3).any(|axis| within[axis] >= sizes[axis]) {
+            return None;
+        }
+        let group = [0, 1, 2].map(|axis| within[axis] / local[axis]);
+        let index = (0..3).rfold(0, |index, axis| index * self.batches[axis] + group[axis] / self.packed[axis]);
+        let batch = self.batch(if self.is_quick { index.min(1) } else { index });
+        if self.is_quick && batch.first_group != group {
+            return None;
+        }
+        let rank = (0..3).map(|axis| group[axis] - batch.first_group[axis]).sum();
+        let lane = (0..3).rfold(rank, |lane: u64, axis| lane * batch.group_size[axis] + within[axis] % local[axis]);
+        Some((batch.index, lane as usize))
     }
 
     pub fn work_item(&self, batch: &Batch, lane: usize) -> WorkItem {

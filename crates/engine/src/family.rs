@@ -98,7 +98,7 @@ fn run_one(
     control: &Control,
     events: usize,
 ) -> Result<(Outcome, Vec<Order>, Vec<Reachable>), Error> {
-    let plan = program.plan(launch.kernel, Variant::of(launch, settings))?;
+    let plan = program.plan(launch.kernel, Variant::of(launch, settings, control))?;
     let stage = Stage::new(program, &plan, launch, settings, events)?;
     let (outcome, orders) = schedule::run(&stage, control);
     let reachable = if orders.is_empty() { Vec::new() } else { stage.reachable() };

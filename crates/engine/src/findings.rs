@@ -3,6 +3,7 @@
 use crate::plan::Site;
 use kernlens_evidence::{Evidence, Kind};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
 /// A site and the calls that led to it.
@@ -25,15 +26,23 @@ impl Key {
     }
 }
 
-/// Each finding has the batch that it first happened in, and its number among those of this collection.
+/// The batch, the time of its last barrier, and the lane.
+pub type Moment = (u64, u64, usize);
+
 #[derive(Default)]
-pub struct Findings(FxHashMap<Key, ((u64, usize), Evidence)>);
+pub struct Findings {
+    /// Each has the batch that it first happened in, and its number among those of this collection.
+    merged: FxHashMap<Key, ((u64, usize), Evidence)>,
+    /// The first occurrences of each. There is a limit for each finding, since some may be suppressed later.
+    listed: FxHashMap<Key, BTreeMap<(Moment, u64), Evidence>>,
+    ever_listed: u64,
+}
 
 impl Findings {
     /// Returns false if the finding is new to this batch and all before it, so that it must be inserted.
     #[inline]
     pub fn add_to_count(&mut self, key: Key, batch: u64, count: u64) -> bool {
-        self.0
+        self.merged
             .get_mut(&key)
             .filter(|((first, _), _)| *first <= batch)
             .map(|(_, evidence)| evidence.count += count)
@@ -41,28 +50,52 @@ impl Findings {
     }
 
     pub fn insert(&mut self, key: Key, batch: u64, mut evidence: Evidence) {
-        evidence.count += self.0.get(&key).map_or(0, |(_, later)| later.count);
-        self.0.insert(key, ((batch, self.0.len()), evidence));
+        evidence.count += self.merged.get(&key).map_or(0, |(_, later)| later.count);
+        self.merged.insert(key, ((batch, self.merged.len()), evidence));
+    }
+
+    pub fn has_room(&self, key: Key, moment: Moment, most: usize) -> bool {
+        let full = self.listed.get(&key).filter(|list| list.len() >= most);
+        full.and_then(BTreeMap::last_key_value).is_none_or(|(last, _)| moment < last.0)
+    }
+
+    pub fn list(&mut self, key: Key, moment: Moment, most: usize, evidence: Evidence) {
+        self.ever_listed += 1;
+        let list = self.listed.entry(key).or_default();
+        list.insert((moment, self.ever_listed), evidence);
+        if list.len() > most {
+            list.pop_last();
+        }
+    }
+
+    pub fn take_occurrences(&mut self) -> Vec<Evidence> {
+        let mut listed: Vec<_> = self.listed.drain().flat_map(|(_, list)| list).collect();
+        listed.sort_by(|a, b| (a.0, &a.1.place).cmp(&(b.0, &b.1.place)));
+        listed.into_iter().map(|(_, evidence)| evidence).collect()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.merged.is_empty()
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (key, found) in other.0 {
-            merge(self.0.entry(key), found);
+        for (key, found) in other.merged {
+            merge(self.merged.entry(key), found);
+        }
+        for (key, list) in other.listed {
+            self.listed.entry(key).or_default().extend(list);
         }
     }
 
     pub fn keep(&mut self, wanted: impl Fn(&mut Evidence) -> bool) {
-        self.0.retain(|_, (_, evidence)| wanted(evidence));
+        self.merged.retain(|_, (_, evidence)| wanted(evidence));
+        self.listed.values_mut().for_each(|list| list.retain(|_, evidence| wanted(evidence)));
     }
 
     /// One piece of evidence for each kind and set of places, in the order in which they first happened.
     pub fn into_evidence(self) -> Vec<Evidence> {
         let mut by_places = FxHashMap::default();
-        let mut found: Vec<_> = self.0.into_iter().collect();
+        let mut found: Vec<_> = self.merged.into_iter().collect();
         found.sort_by_key(|(key, (order, _))| (*order, key.spot.0));
         for (key, found) in found {
             let mut places = [found.1.place.clone(), found.1.fault.other_place().cloned().unwrap_or_default()];

@@ -1,12 +1,12 @@
 //! What a launch is given, and what it gives back.
 
 use crate::image::Image;
-use crate::{Buffer, Error, Pipe};
+use crate::{Buffer, Error, Interests, Observer, Pipe};
 use kernlens_evidence::{Checks, Crowd, Evidence};
 use kernlens_ir::{Kernel, Space, Variable};
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -143,11 +143,18 @@ pub struct Settings {
     pub checks: Checks,
     pub limits: Limits,
     pub threads: usize,
+    /// Whether only the first and the last work-group run.
+    pub is_quick: bool,
+    /// Whether faults have the consequences that they have in Oclgrind: a bad subscript is still used, a read that is
+    /// dropped gives unset bits, members have no bounds, and an early access to a copy counts as a race.
+    pub is_classic: bool,
+    /// How many occurrences of each finding are listed.
+    pub occurrences: usize,
 }
 
 impl Settings {
     pub fn new(checks: Checks, limits: Limits, threads: usize) -> Self {
-        Self { checks, limits, threads }
+        Self { checks, limits, threads, is_quick: false, is_classic: false, occurrences: 0 }
     }
 }
 
@@ -155,6 +162,7 @@ impl Outcome {
     /// Adds the outcome of a later launch.
     pub(crate) fn append(&mut self, later: Self) {
         self.evidence.extend(later.evidence);
+        self.occurrences.extend(later.occurrences);
         self.printed.extend(later.printed);
         self.stop = later.stop.or(self.stop.take());
     }
@@ -166,6 +174,7 @@ pub struct Control {
     /// May be set by a signal handler.
     pub interrupt: Arc<AtomicBool>,
     pub deadline: Option<Instant>,
+    pub observer: Option<Arc<Mutex<dyn Observer>>>,
     pub(crate) finished: AtomicU64,
     pub(crate) total: AtomicU64,
 }
@@ -173,6 +182,10 @@ pub struct Control {
 impl Control {
     pub fn new(interrupt: Arc<AtomicBool>, deadline: Option<Instant>) -> Self {
         Self { interrupt, deadline, ..Self::default() }
+    }
+
+    pub(crate) fn interests(&self) -> Option<Interests> {
+        self.observer.as_ref().map(|observer| observer.lock().expect("no observer panicked").interests())
     }
 
     /// How many work-groups have finished, and how many there are. A replay starts the count again.
@@ -185,6 +198,8 @@ impl Control {
 pub struct Outcome {
     /// In the order in which each first happened.
     pub evidence: Vec<Evidence>,
+    /// Those that the settings ask for, in the order of running each work-item alone up to its next barrier.
+    pub occurrences: Vec<Evidence>,
     /// What `printf` wrote.
     pub printed: Vec<u8>,
     /// Why the launch did not finish. Its buffers then hold no result.

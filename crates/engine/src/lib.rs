@@ -12,6 +12,7 @@ pub mod image;
 mod launch;
 mod machine;
 mod memory;
+mod observer;
 mod pipe;
 mod plan;
 mod program;
@@ -24,7 +25,9 @@ pub use kernlens_lanes::{ISA_VARIABLE, Isa};
 pub use launch::{
     Argument, BufferView, Control, Launch, Limits, NdRange, Outcome, Reachable, Settings, Stop, StopCause,
 };
+pub use machine::{Extent, ItemState, Scene};
 pub use memory::{Buffer, Contents};
+pub use observer::{Event, Interests, Observer};
 pub use pipe::Pipe;
 pub use program::Program;
 

@@ -86,6 +86,8 @@ pub enum Fault {
     Disagreement {
         meeting: Meeting,
         other: WorkItem,
+        /// Those of both work-items, as the built-in takes them.
+        arguments: [Vec<u64>; 2],
     },
     CopyNeverWaited,
     InvalidEvent,
@@ -189,6 +191,7 @@ pub struct Element {
     pub space: Space,
     /// In bytes from the object's start.
     pub offset: i64,
+    /// As Oclgrind would give it.
     pub address: u64,
     pub declared: Place,
 }
@@ -263,6 +266,12 @@ impl Meeting {
 pub enum Usage {
     Branch,
     Address,
+    /// The address of an access through a pointer.
+    Pointer {
+        writes: bool,
+        space: Space,
+        address: u64,
+    },
     Divisor,
     Stored(Element),
     /// An argument of the named built-in.

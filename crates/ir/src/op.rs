@@ -112,6 +112,11 @@ pub enum Op {
     Device(DeviceOp),
     Shader(crate::shader::ShaderOp),
 
+    /// Only for a debugger: control has come to the line of this instruction.
+    Line(Line),
+    /// `(pointer)`. Only for a debugger: the variable stays in memory.
+    Keep,
+
     /// `(arguments...)`
     Call(FunctionId),
     /// Something valid that kernlens cannot run. Only kernels that can reach it are refused.
@@ -127,6 +132,16 @@ impl Op {
             _ => None,
         }
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Line {
+    /// From the function's caller.
+    First,
+    /// From another line of the function.
+    Later,
+    /// From a call that the line has made.
+    Resumed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

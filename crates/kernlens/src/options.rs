@@ -98,6 +98,7 @@ impl CheckOptions {
                 sub_group_size: self.sub_group_size,
             },
             threads: self.num_threads.map_or(RunOptions::default().settings.threads, |threads| threads as usize),
+            ..RunOptions::default().settings
         }
     }
 }

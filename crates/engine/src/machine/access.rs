@@ -3,7 +3,7 @@
 use super::Machine;
 use super::locate::Target;
 use super::registers::{Form, Shape, Spare};
-use crate::memory::Region;
+use crate::memory::{Region, Unset, ones};
 use crate::plan::Motion;
 use crate::races::{Mark, Sharing};
 use crate::stage::{Home, Object, Stage};
@@ -82,6 +82,13 @@ impl<'a> Machine<'a> {
     #[inline(never)]
     fn load_piecemeal(&mut self, motion: &Motion) {
         motion.parts.iter().for_each(|&(_, out)| self.registers.set(out, Shape::uniform(0)));
+        if self.stage.is_classic && self.tracks_unset() {
+            let mut lanes = self.active.mask.clone();
+            self.taints.remove_tainted(motion.request.address, &mut lanes);
+            for &(_, out) in &motion.parts {
+                lanes.iter().for_each(|lane| self.taints.set(out, lane, Unset::fresh(ones(motion.size))));
+            }
+        }
         self.sort_out(&motion.request, &mut |machine, target| {
             machine.watch_load(target, motion);
             for &(shift, out) in &motion.parts {

@@ -140,7 +140,10 @@ impl<'a> Machine<'a> {
             sharing: Sharing::Joint,
         };
         if let (Some(filter), around) = self.filter() {
-            return filter.push(watch, footprint, around);
+            filter.push(watch, footprint, around);
+        }
+        if self.tracker.is_none() {
+            return;
         }
         let witness = crate::races::Witness {
             spot: copy.spot,

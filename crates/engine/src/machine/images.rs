@@ -97,7 +97,7 @@ impl<'a> Machine<'a> {
         self.report(Kind::AccessViolation, call.node.site, &lanes, |_, _| Fault::ImageMisuse {
             access: call.access,
             image: call.name.to_owned(),
-            misuse,
+            misuse: misuse.clone(),
         });
     }
 

@@ -160,7 +160,11 @@ impl<'a> Machine<'a> {
 
     #[inline(never)]
     pub(super) fn sort_out(&mut self, request: &Request, visit: &mut dyn FnMut(&mut Self, &Target<'a>)) {
-        self.report_unset(request.address, request.site, |_, _| Usage::Address);
+        self.report_unset(request.address, request.site, |machine, lane| {
+            let id = tag::object(machine.value(request.tag, lane) as u32);
+            let address = machine.stage.classic_address(machine.value(request.address, lane));
+            Usage::Pointer { writes: request.access.writes, space: machine.stage.objects[id as usize].space, address }
+        });
         let mut lanes = self.active.mask.clone();
         self.taints.remove_tainted(request.address, &mut lanes);
         self.for_each_value(request.tag, lanes, &mut |machine, tag| {

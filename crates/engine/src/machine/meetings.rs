@@ -124,11 +124,17 @@ impl Machine<'_> {
             let differs = |&lane: &usize| {
                 arguments.iter().any(|&argument| self.value(argument, lane) != self.value(argument, first))
             };
-            if let Some(other) = members.iter().find(differs) {
+            let most = if self.stage.is_classic { usize::MAX } else { 1 };
+            for other in members.iter().filter(differs).take(most).collect::<Vec<_>>() {
+                let element = if let Action::AsyncCopy { element } = node.action { Some(element.into()) } else { None };
+                let passed = |&argument: &Reg, lane| self.stage.classic_address(self.value(argument, lane));
+                let arguments = [first, other]
+                    .map(|lane| arguments.iter().map(|argument| passed(argument, lane)).chain(element).collect());
                 let first = Mask::span(self.geometry.lanes, first..first + 1);
                 self.report(meeting.kind(), node.site, &first, |machine, _| Fault::Disagreement {
                     meeting,
                     other: machine.work_item(other),
+                    arguments: Clone::clone(&arguments),
                 });
             }
         }

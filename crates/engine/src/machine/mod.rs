@@ -19,9 +19,11 @@ mod images;
 mod locate;
 mod meetings;
 mod printf;
+mod probes;
 mod provenance;
 mod registers;
 mod report;
+mod scene;
 mod taint;
 mod taint_rules;
 mod transfer;
@@ -41,6 +43,7 @@ use kernlens_evidence::{Fault, Kind};
 use kernlens_ir::builtin::Query;
 use kernlens_lanes::Mask;
 use registers::{Registers, Shape};
+pub use scene::{Extent, ItemState, Scene};
 
 /// How many rounds of loops and calls a machine runs before it lets its scheduler look around.
 pub const FUEL: u32 = 1024;
@@ -52,6 +55,8 @@ pub enum Pause {
     Waiting {
         is_stuck: bool,
     },
+    /// The observer wants another batch to run.
+    Unfocused,
 }
 
 pub struct Machine<'a> {
@@ -85,6 +90,7 @@ pub struct Machine<'a> {
     meetings: meetings::Meetings,
     copies: async_copies::Copies<'a>,
     aliases: aliases::Aliases,
+    observed: probes::Observed,
 
     pub filter: Option<Filter<'a>>,
     /// Lent by the scheduler during a replay.
@@ -140,6 +146,7 @@ impl<'a> Machine<'a> {
             meetings: meetings::Meetings::default(),
             copies: async_copies::Copies::default(),
             aliases: aliases::Aliases::default(),
+            observed: probes::Observed::default(),
             filter: pass.filters.then(|| Filter::new(&stage.watched)),
             tracker: None,
             raced: Default::default(),
@@ -303,6 +310,7 @@ impl<'a> Machine<'a> {
             Action::CheckAliases(promise) => self.check_aliases(promise),
             Action::CheckFloat(check) => self.check_float(node, check),
             Action::Printf(ref types) => self.printf(node, types),
+            Action::Probe(probe) => self.probe(node, probe),
             Action::Unreachable => {
                 self.report(Kind::Unreachable, node.site, &self.active.mask.clone(), |_, _| Fault::Unreachable)
             }

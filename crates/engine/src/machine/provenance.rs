@@ -21,13 +21,16 @@ impl Machine<'_> {
     }
 
     /// Reports the lanes of a check that have an object, and marks their pointers so that the access is dropped.
-    fn fail_check(&mut self, node: &Node, lanes: &Mask, describe: impl FnOnce(&Self, usize, ObjectId, i64) -> Fault) {
+    fn fail_check(&mut self, node: &Node, lanes: &Mask, describe: impl Fn(&Self, usize, ObjectId, i64) -> Fault) {
         let lanes =
             lanes.filter(|lane| self.stage.checks.has(Kind::OutOfBounds) && self.pointee(&node.inputs, lane).is_some());
         self.report(Kind::OutOfBounds, node.site, &lanes, |machine, lane| {
             let (object, offset) = machine.pointee(&node.inputs, lane).expect("the other lanes were left out");
             describe(machine, lane, object, offset)
         });
+        if self.stage.is_classic {
+            return;
+        }
         let reported = self.registers.spare(Spare::Limit, Width::Narrow);
         self.registers.set(reported, Shape::uniform(tag::REPORTED.into()));
         self.registers.merge(node.outputs[0], reported, &lanes, &self.geometry);
@@ -65,6 +68,7 @@ impl Machine<'_> {
         };
         self.registers.copy(node.outputs[0], tag, false);
         let lanes = match (self.uniform(size), self.uniform(bytes)) {
+            _ if self.stage.is_classic => None,
             (Some(0), _) | (_, Some(0)) => None,
             (Some(size), Some(bytes)) => {
                 let within = self.registers.spare(Spare::Tested, Width::Wide);

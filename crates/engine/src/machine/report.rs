@@ -1,7 +1,8 @@
 //! Turns what a machine notices into evidence.
 
 use super::Machine;
-use crate::findings::{Key, Spot};
+use crate::Event;
+use crate::findings::{Key, Moment, Spot};
 use crate::plan::Site;
 use kernlens_evidence::{Crowd, Evidence, Fault, Kind, WorkItem};
 use kernlens_lanes::Mask;
@@ -21,19 +22,35 @@ impl Machine<'_> {
         self.stage.partition.work_item(&self.batch, lane)
     }
 
-    /// `describe` is given the first of the lanes, and is called only if the finding is new.
+    /// `describe` is given the first of the lanes if the finding is new, and each whose occurrence is listed.
     #[inline]
-    pub(super) fn report(
-        &mut self,
-        kind: Kind,
-        site: Site,
-        lanes: &Mask,
-        describe: impl FnOnce(&Self, usize) -> Fault,
-    ) {
-        if let Some(first) = lanes.first() {
-            let key = Key::at(kind, (site, self.context()));
-            self.record(key, first, lanes.count() as u64, |machine| describe(machine, first));
+    pub(super) fn report(&mut self, kind: Kind, site: Site, lanes: &Mask, describe: impl Fn(&Self, usize) -> Fault) {
+        if !lanes.is_empty() {
+            self.report_lanes(kind, site, lanes, &describe);
         }
+    }
+
+    #[inline(never)]
+    fn report_lanes(&mut self, kind: Kind, site: Site, lanes: &Mask, describe: &dyn Fn(&Self, usize) -> Fault) {
+        let (key, mut left) = (Key::at(kind, (site, self.context())), lanes.count() as u64);
+        for lane in lanes.iter() {
+            // Where one occurrence is not listed, those of higher lanes are not either.
+            let count = if self.is_listed(key, lane) { 1 } else { left };
+            self.record(key, lane, count, |machine| describe(machine, lane));
+            left -= count;
+            if left == 0 {
+                break;
+            }
+        }
+    }
+
+    fn moment(&self, lane: usize) -> Moment {
+        (self.batch.index, self.meetings.last_barrier, lane)
+    }
+
+    #[inline]
+    fn is_listed(&self, key: Key, lane: usize) -> bool {
+        self.stage.occurrences != 0 && self.findings.has_room(key, self.moment(lane), self.stage.occurrences)
     }
 
     pub(super) fn record(&mut self, key: Key, lane: usize, count: u64, describe: impl FnOnce(&Self) -> Fault) {
@@ -48,17 +65,33 @@ impl Machine<'_> {
         count: u64,
         describe: impl FnOnce(&Self) -> Fault,
     ) {
-        if self.stage.checks.has(key.kind) && !self.findings.add_to_count(key, self.batch.index, count) {
-            let place = self.stage.place(spot.0, spot.1);
-            let evidence = Evidence {
-                fault: describe(self),
-                place,
-                item: self.work_item(lane),
-                count,
-                count_is_lower_bound: false,
-            };
+        if !self.stage.checks.has(key.kind) {
+            return;
+        }
+        let (is_new, is_listed) =
+            (!self.findings.add_to_count(key, self.batch.index, count), self.is_listed(key, lane));
+        if !is_new && !is_listed {
+            return;
+        }
+        let (fault, place) = (describe(self), self.stage.place(spot.0, spot.1));
+        let evidence = Evidence { fault, place, item: self.work_item(lane), count, count_is_lower_bound: false };
+        if self.is_debugged() {
+            self.show(Event::Finding { evidence: &evidence, lane }, Some(spot.0), None);
+        }
+        if is_listed {
+            self.findings.list(key, self.moment(lane), self.stage.occurrences, evidence.clone());
+        }
+        if is_new {
             self.findings.insert(key, self.batch.index, evidence);
         }
+    }
+
+    /// Whether this is the lane's first such fault in the current step, which counts once however many bytes it has.
+    pub(super) fn is_first_in_step(&mut self, key: Key, lane: usize) -> bool {
+        let lanes = self.raced.entry(key).or_insert_with(|| Mask::none(self.geometry.lanes));
+        let is_first = !lanes.contains(lane);
+        lanes.set(lane, true);
+        is_first
     }
 
     /// Where the work-items that have not finished stand.

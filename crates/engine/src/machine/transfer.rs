@@ -5,10 +5,11 @@ use super::locate::Target;
 use super::registers::{Shape, Spare};
 use crate::Buffer;
 use crate::batch::Offsets;
+use crate::findings::Key;
 use crate::memory::{Local, Origin, Snapshot, Unset, ones};
 use crate::plan::Reg;
 use crate::stage::{Home, Stage};
-use kernlens_evidence::Usage;
+use kernlens_evidence::{Kind, Usage};
 use kernlens_lanes::{Input, IntOp, Mask, Width, lanes_of, lanes_of_mut};
 
 /// Global and local memory are flat; private memory is not.
@@ -303,11 +304,18 @@ impl Machine<'_> {
             Home::Local(index) => self.locals[index].store_unset(offset, size, unset),
             _ if unset.is_padding => {}
             _ => {
-                if let Some(byte) = self.first_data_byte(target, offset - target.object.start, unset.bits) {
-                    self.report_unset_value(unset, target.site, lane, &|machine, _| {
-                        Usage::Stored(machine.stage.element(target.id, byte as i64, 1))
-                    });
+                let Some(mut byte) = self.first_data_byte(target, offset - target.object.start, unset.bits) else {
+                    return;
+                };
+                if self.stage.is_classic && !target.access.by_group {
+                    if !self.is_first_in_step(Key::at(Kind::Uninitialized, (target.site, 0)), lane) {
+                        return;
+                    }
+                    byte = self.offset(target, lane) - target.object.start;
                 }
+                self.report_unset_value(unset, target.site, lane, &|machine, _| {
+                    Usage::Stored(machine.stage.element(target.id, byte as i64, 1))
+                });
             }
         }
     }

@@ -57,6 +57,27 @@ impl Waiting {
         (self.is_watching, self.is_contended, self.is_idle) = (false, false, false);
     }
 
+    pub fn is_at_meeting(&self, lane: usize) -> bool {
+        self.at_meetings.iter().any(|(_, lanes)| lanes.contains(lane))
+    }
+
+    /// Has a lane run next and alone. Returns false unless it is ready.
+    pub fn put_first(&mut self, lane: usize, lanes: usize) -> bool {
+        let Some((standing, others)) = self.ready.iter_mut().find(|(_, lanes)| lanes.contains(lane)) else {
+            return false;
+        };
+        others.set(lane, false);
+        let alone = (standing.clone(), Mask::span(lanes, lane..lane + 1));
+        self.ready.retain(|(_, lanes)| !lanes.is_empty());
+        self.ready.push(alone);
+        true
+    }
+
+    /// Has the lowest lanes that are ready run next.
+    pub fn put_in_order(&mut self) {
+        self.ready.sort_by_key(|(_, lanes)| std::cmp::Reverse(lanes.first()));
+    }
+
     fn has_aside(&self) -> bool {
         !(self.ready.is_empty() && self.at_meetings.is_empty() && self.polite.is_empty() && self.stuck.is_empty())
     }
@@ -73,8 +94,10 @@ impl Machine<'_> {
     /// Runs the poll or meeting at `self.pc`, and sets the step to go on from.
     #[inline(never)]
     pub(super) fn act_together(&mut self, node: &Node) -> Option<Pause> {
-        if let Action::Poll { index, is_atomic } = node.action {
-            return self.poll(node, index, is_atomic);
+        match node.action {
+            Action::Poll { index, is_atomic } => return self.poll(node, index, is_atomic),
+            Action::Line(line) => return self.pass_line(node, line),
+            _ => {}
         }
         if !std::mem::take(&mut self.waiting.is_gathered)
             && self.waiting.has_aside()
@@ -167,8 +190,21 @@ impl Machine<'_> {
         self.choose_lanes()
     }
 
+    /// Lets other lanes run, though the active ones could go on.
+    pub(super) fn step_aside(&mut self) -> Option<Pause> {
+        let (standing, lanes) = self.set_all_aside();
+        join(&mut self.waiting.ready, standing, lanes);
+        self.choose_lanes()
+    }
+
     /// For when the active lanes have finished or been set aside.
     pub(super) fn choose_lanes(&mut self) -> Option<Pause> {
+        if self.is_debugged()
+            && let Some(pause) = self.follow_focus(self.waiting.is_idle)
+        {
+            self.waiting.is_idle = true;
+            return Some(pause);
+        }
         let waiting = &mut self.waiting;
         let (standing, lanes) = if let Some(ready) = waiting.ready.pop() {
             ready

@@ -9,7 +9,6 @@ use crate::plan::{Motion, Node, Reg, Site};
 use crate::races::{Clash, Filter, Mark, Order, Recorded, Sharing, Step, Surroundings, Witness};
 use kernlens_evidence::{Access, Fault, Idiom, Race, RaceCause};
 use kernlens_ir::scope;
-use kernlens_lanes::Mask;
 use std::ops::Range;
 
 const ACCESSES_BETWEEN_LOOKS: u64 = 1024;
@@ -156,11 +155,9 @@ impl<'a> Machine<'a> {
         }
         let kind = if is_in_flight { RaceCause::CopyInFlight } else { RaceCause::NoBarrier }.kind();
         let key = Key { other: Some(old.spot), ..Key::at(kind, new.spot) };
-        let lanes = self.raced.entry(key).or_insert_with(|| Mask::none(self.geometry.lanes));
-        if lanes.contains(lane_of(new)) {
+        if !self.is_first_in_step(key, lane_of(new)) {
             return;
         }
-        lanes.set(lane_of(new), true);
         self.record(key, lane_of(new), 1, |machine| {
             let other_item = item(&partition.batch(old.batch), old);
             let is_swap_loop = [(old, new), (new, old)]

@@ -110,6 +110,11 @@ impl Private {
         self.alive.remove(mask);
     }
 
+    /// The number of a lane's lifetime, if it is in one.
+    pub fn generation(&self, lane: usize) -> Option<u32> {
+        self.alive.contains(lane).then(|| self.generations.get(lane))
+    }
+
     pub fn is_alive(&self, lane: usize, generation: u32) -> bool {
         self.alive.contains(lane) && self.generations.get(lane) == generation
     }

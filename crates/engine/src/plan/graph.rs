@@ -95,6 +95,15 @@ pub struct FloatCheck {
     pub result: Scalar,
 }
 
+#[derive(Clone, Copy)]
+pub enum Probe {
+    /// `the components of its arguments and of its result`
+    Instruction(kernlens_ir::Value),
+    /// `selector if any`
+    Block(kernlens_ir::Block),
+    Finish,
+}
+
 /// The comments give the inputs, and after an arrow the outputs. "Pointer" there is a tag and then an address.
 #[derive(Clone)]
 pub enum Action {
@@ -199,6 +208,9 @@ pub enum Action {
     },
     /// `arguments -> results`. Holds the index of the function.
     Call(usize),
+    /// Only the plan of an observed launch has these two.
+    Probe(Probe),
+    Line(kernlens_ir::Line),
     Unreachable,
 }
 
@@ -222,7 +234,7 @@ impl Action {
     /// Whether work-items may have to wait at it.
     #[inline(always)]
     pub fn may_pause(&self) -> bool {
-        self.is_meeting() || matches!(self, Self::Poll { .. })
+        self.is_meeting() || matches!(self, Self::Poll { .. } | Self::Line(_))
     }
 
     #[inline(always)]

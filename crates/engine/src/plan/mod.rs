@@ -15,11 +15,11 @@ mod reach;
 mod step;
 mod tidy;
 
-use crate::{Argument, Error, Launch, Settings};
+use crate::{Argument, Control, Error, Interests, Launch, Settings};
 use cranelift_entity::PrimaryMap;
-pub use graph::{Action, FloatCheck, FloatSource, ImageAccess, Node, Preset, Reg};
+pub use graph::{Action, FloatCheck, FloatSource, ImageAccess, Node, Preset, Probe, Reg};
 use kernlens_evidence::Kind;
-use kernlens_ir::{Frame, FrameData, GlobalId, Kernel, Module, Position, Variable, passes};
+use kernlens_ir::{Frame, FrameData, Function, GlobalId, Kernel, Module, Position, Variable, passes};
 use kernlens_lanes::Width;
 pub use reach::Usage;
 use std::sync::Arc;
@@ -76,6 +76,8 @@ pub struct Object {
     pub function: Option<u32>,
     pub provider: Provider,
     pub usage: Usage,
+    /// Of a private variable: its number from 1, in the order of declarations.
+    pub number: usize,
 }
 
 /// What a plan is made for, beyond its kernel.
@@ -84,10 +86,12 @@ pub struct Variant {
     /// Whether two arguments are views of one buffer, which `restrict` may forbid.
     pub arguments_alias: bool,
     pub checks_floats: bool,
+    /// Of the observer, if there is one.
+    pub interests: Option<Interests>,
 }
 
 impl Variant {
-    pub fn of(launch: &Launch, settings: &Settings) -> Self {
+    pub fn of(launch: &Launch, settings: &Settings, control: &Control) -> Self {
         let buffers = || {
             launch
                 .arguments
@@ -97,7 +101,7 @@ impl Variant {
         let arguments_alias = buffers()
             .enumerate()
             .any(|(index, buffer)| buffers().take(index).any(|earlier| Arc::ptr_eq(buffer, earlier)));
-        Self { arguments_alias, checks_floats: settings.checks.has(Kind::FpException) }
+        Self { arguments_alias, checks_floats: settings.checks.has(Kind::FpException), interests: control.interests() }
     }
 }
 
@@ -111,6 +115,9 @@ pub struct Plan {
     pub objects: Vec<Object>,
     pub sites: Vec<SourcePoint>,
     pub frames: Vec<PrimaryMap<Frame, FrameData>>,
+    /// What the steps were made from, if there are probes among them.
+    pub functions: Vec<Function>,
+    pub is_for_debugging: bool,
     /// The number of loops that have an [`Action::Poll`].
     pub polls: usize,
     /// Whether the work-items of a group do anything together.
@@ -131,6 +138,14 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(module: &Module, kernel: &Kernel, variant: Variant) -> Result<Self, Error> {
+        let is_for_debugging = variant.interests.is_some_and(|interests| interests.debugging);
+        let mut module = std::borrow::Cow::Borrowed(module);
+        if is_for_debugging {
+            for (id, function) in module.to_mut().functions.iter_mut().filter(|(_, function)| function.is_defined()) {
+                passes::mark_for_debugging(function, id == kernel.function);
+            }
+        }
+        let module = &*module;
         let functions = passes::prepare(module, kernel.function).map_err(|error| Error::Invalid(error.to_string()))?;
         let mut graph = lower::lower(module, kernel, &functions, variant)?;
         tidy::tidy(&mut graph);
@@ -149,7 +164,12 @@ impl Plan {
             presets: code.presets,
             objects: graph.objects,
             sites: graph.sites,
-            frames: functions.into_iter().map(|(_, function)| function.frames).collect(),
+            frames: functions.iter().map(|(_, function)| function.frames.clone()).collect(),
+            functions: functions
+                .into_iter()
+                .filter_map(|(_, function)| variant.interests.and(Some(function)))
+                .collect(),
+            is_for_debugging,
             polls,
             has_meetings,
             has_atomics: ordering.has_atomics,

@@ -9,6 +9,7 @@ mod worker;
 
 use crate::family::Order;
 use crate::findings::Findings;
+use crate::observer::Audience;
 use crate::races::{Suspects, Tracker};
 use crate::stage::Stage;
 use crate::{Control, Outcome, Stop, StopCause};
@@ -20,10 +21,15 @@ use std::time::{Duration, Instant};
 
 /// How long suspected races are still followed after a launch has been stopped.
 const GRACE: Duration = Duration::from_secs(1);
+/// How long a debugger waits to learn where races are. Later ones are reported when the launch has ended.
+const SCOUTING: Duration = Duration::from_secs(2);
 
 pub fn run(stage: &Stage, control: &Control) -> (Outcome, Vec<Order>) {
-    control.total.store(stage.partition.groups.iter().product(), Relaxed);
-    let mut ending = Pass::new(stage, control, true).run(stage.threads, None);
+    control.total.store(stage.partition.group_count(), Relaxed);
+    let mut ending = match &control.observer {
+        Some(observer) => run_observed(stage, control, Audience::new(observer)),
+        None => Pass::new(stage, control, true).run(stage.threads, None),
+    };
     if ending.is_unrepeatable && ending.stop.is_none() {
         stage.rewind();
         let earlier = std::mem::replace(&mut ending, Pass::new(stage, control, true).run(1, None));
@@ -39,7 +45,28 @@ pub fn run(stage: &Stage, control: &Control) -> (Outcome, Vec<Order>) {
     stage.shared.iter().filter(|shared| shared.usage.is_written()).for_each(|shared| shared.buffer.note_change());
     ending.texts.sort_by_key(|&(batch, _)| batch);
     let printed = ending.texts.into_iter().flat_map(|(_, text)| text).collect();
-    (Outcome { evidence: ending.findings.into_evidence(), printed, stop: ending.stop }, ending.orders)
+    let occurrences = ending.findings.take_occurrences();
+    (Outcome { evidence: ending.findings.into_evidence(), occurrences, printed, stop: ending.stop }, ending.orders)
+}
+
+/// A debugger is shown races as they happen, for which a pass before must have found their suspects.
+fn run_observed(stage: &Stage, control: &Control, audience: Audience) -> Ending {
+    let mut tracker = None;
+    if stage.plan.is_for_debugging && !stage.watched.is_empty() {
+        let mut scout = Pass::new(stage, control, true);
+        scout.limit = Limit::Grace(Instant::now() + SCOUTING);
+        let mut follower = Box::new(Tracker::new(stage, scout.run(1, None).suspects));
+        tracker = follower.next_slice().then_some(follower);
+        stage.rewind();
+    }
+    audience.observer().begin(stage.program, stage.launch);
+    let mut pass = Pass::new(stage, control, true);
+    pass.audience = Some(audience);
+    let mut ending = pass.run(1, tracker);
+    pass.audience.iter().for_each(|audience| audience.observer().end(stage.program, stage.launch));
+    // They are counted in the usual replay.
+    ending.findings.keep(|evidence| !matches!(evidence.fault, Fault::Race(_)));
+    ending
 }
 
 /// Replays the launch until every suspect is cleared or shown to race.

@@ -5,6 +5,7 @@ use crate::batch::Geometry;
 use crate::family::{Order, Orders};
 use crate::findings::Findings;
 use crate::memory::StoredPointers;
+use crate::observer::Audience;
 use crate::races::{SharedMarks, Surroundings, Suspects, Tracker};
 use crate::stage::Stage;
 use crate::{Control, Limits, Stop, StopCause};
@@ -30,6 +31,7 @@ pub struct Pass<'a> {
     pub urgent: &'a [u64],
     /// Whether machines run the race filter, rather than the tracker.
     pub filters: bool,
+    pub audience: Option<Audience<'a>>,
     pub marks: Vec<SharedMarks>,
     /// Of the pointers in global memory.
     pub pointers: Mutex<StoredPointers>,
@@ -63,6 +65,7 @@ impl<'a> Pass<'a> {
             limit: Limit::Control,
             urgent: &[],
             filters: filters && !stage.watched.is_empty(),
+            audience: None,
             marks: stage.watched.iter().map(SharedMarks::new).collect(),
             pointers: Mutex::default(),
             has_pointers: AtomicBool::new(false),
@@ -123,6 +126,14 @@ impl<'a> Pass<'a> {
             if self.is_parallel() { (left / (4 * self.stage.threads as u64)).clamp(1, LARGEST_CLAIM) } else { 1 };
         let first = self.next_batch.fetch_add(count, Relaxed);
         first.min(total)..(first + count).min(total)
+    }
+
+    /// Only an observed pass knows.
+    pub fn has_finished(&self, batch: u64) -> bool {
+        self.audience.as_ref().map(Audience::course).is_some_and(|course| {
+            (batch < self.next_batch.load(Relaxed) || course.early.contains(&batch))
+                && !course.unfinished.contains(&batch)
+        })
     }
 
     pub fn abandon(&self) {

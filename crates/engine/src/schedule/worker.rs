@@ -79,15 +79,17 @@ impl<'a, 'h> Worker<'a, 'h> {
     fn run_batches(&mut self) -> Result<(), Halt> {
         let pass = self.pass;
         let claims = std::iter::repeat_with(|| pass.claim()).take_while(|claim| !claim.is_empty());
-        let others = claims.flatten().filter(|batch| !pass.urgent.contains(batch));
+        let others = claims.flatten().filter(|batch| {
+            !pass.urgent.contains(batch)
+                && pass.audience.as_ref().is_none_or(|audience| !audience.course().early.contains(batch))
+        });
         let most_waiting =
             (Limits::MAX_WAITING_ITEMS as usize / pass.stage.partition.most_lanes()).min(MOST_WAITING_BATCHES);
         for batch in pass.urgent.iter().copied().chain(others) {
             self.look_around(pass.stage.plan.steps.len() as u64)?;
-            let mut machine = self.idle.take().unwrap_or_else(|| Box::new(Machine::new(pass)));
-            machine.start(batch);
-            self.ending.tracker.iter_mut().for_each(|tracker| tracker.start_batch(batch));
+            let machine = self.start(batch);
             self.drive(machine)?;
+            self.follow_focus()?;
             // Retrying after every batch would be quadratic when all wait for the last.
             if self.waiters.len().is_power_of_two() {
                 self.retry_waiters()?;
@@ -95,6 +97,32 @@ impl<'a, 'h> Worker<'a, 'h> {
             self.wait_until(most_waiting - 1)?;
         }
         self.wait_until(0)
+    }
+
+    fn start(&mut self, batch: u64) -> Box<Machine<'a>> {
+        let mut machine = self.idle.take().unwrap_or_else(|| Box::new(Machine::new(self.pass)));
+        machine.start(batch);
+        self.ending.tracker.iter_mut().for_each(|tracker| tracker.start_batch(batch));
+        if self.pass.audience.is_some() {
+            machine.show_start();
+        }
+        machine
+    }
+
+    /// Runs the batch that the observer wants, whether or not it is its turn.
+    fn follow_focus(&mut self) -> Result<(), Halt> {
+        let Some(audience) = &self.pass.audience else { return Ok(()) };
+        loop {
+            let Some((batch, _)) = audience.course().focus else { return Ok(()) };
+            let machine = match self.waiters.iter().position(|waiter| waiter.machine.batch.index == batch) {
+                Some(index) => self.waiters.remove(index).machine,
+                None => {
+                    audience.course().early.insert(batch);
+                    self.start(batch)
+                }
+            };
+            self.drive(machine)?;
+        }
     }
 
     /// Runs the waiting batches until no more than `most` are left.
@@ -120,7 +148,7 @@ impl<'a, 'h> Worker<'a, 'h> {
             false => self.drive(waiter.machine),
         });
         self.waiters.extend(waiters);
-        result
+        result.and_then(|()| self.follow_focus())
     }
 
     /// Runs a machine until its batch is over or has to wait.
@@ -129,11 +157,14 @@ impl<'a, 'h> Worker<'a, 'h> {
         let mut turns_given = 0;
         let (pause, result) = loop {
             let pause = machine.run();
+            if self.pass.audience.is_some() {
+                machine.show_pause(&pause);
+            }
             match pause {
                 Pause::Finished if machine.tracker.as_ref().is_some_and(|tracker| tracker.has_given_up) => {
                     break (pause, self.look_around(0));
                 }
-                Pause::Finished => break (pause, Ok(())),
+                Pause::Finished | Pause::Unfocused => break (pause, Ok(())),
                 Pause::Waiting { .. } if !self.pass.is_parallel() => {
                     self.call_for_help = None;
                     break (pause, self.look_around(0));

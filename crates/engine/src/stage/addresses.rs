@@ -4,7 +4,7 @@
 //! object's id, and for a private one the number of its lifetime, so most stored pointers need no shadow.
 
 use super::{Home, Object, Stage};
-use crate::plan::tag;
+use crate::plan::{ObjectId, Provider, tag};
 
 const LOCAL_BASE: u64 = 0x4000 << 48;
 const LOCAL_SHIFT: u32 = 32;
@@ -31,6 +31,28 @@ impl Object {
 }
 
 impl Stage<'_> {
+    /// Where Oclgrind has an object. It numbers those of each address space from 1: arguments, and then variables.
+    pub fn classic_base(&self, id: ObjectId) -> u64 {
+        let rank = |id: usize| match self.plan.objects[id].provider {
+            Provider::Global(global) => (Some(global), id),
+            _ => (None, id),
+        };
+        match self.objects[id as usize].home {
+            Home::Local(_) => {
+                let locals = (0..self.objects.len()).filter(|&id| matches!(self.objects[id].home, Home::Local(_)));
+                (locals.filter(|&other| rank(other) <= rank(id as usize)).count() as u64) << 48
+            }
+            Home::Private(_) => (self.plan.objects[id as usize].number as u64) << 32,
+            Home::Shared(_) | Home::Nowhere => self.objects[id as usize].address,
+        }
+    }
+
+    pub fn classic_address(&self, address: u64) -> u64 {
+        let tag = self.tag_at(address);
+        let offset = address.wrapping_sub(self.objects[tag::object(tag) as usize].base(tag));
+        self.classic_base(tag::object(tag)).wrapping_add(offset)
+    }
+
     /// The tag of the object that an address lies in or just past.
     pub fn tag_at(&self, address: u64) -> u32 {
         let tag = match address {

@@ -77,6 +77,8 @@ pub struct Stage<'a> {
     pub checks: Checks,
     pub limits: Limits,
     pub threads: usize,
+    pub is_classic: bool,
+    pub occurrences: usize,
     /// How many events of device-side enqueue exist before the launch.
     pub events: usize,
     pub partition: Partition,
@@ -110,6 +112,8 @@ impl<'a> Stage<'a> {
             limits: Limits { sub_group_size: required.unwrap_or(settings.limits.sub_group_size), ..settings.limits },
             // Children run in the order in which they were enqueued, which must not hang on timing.
             threads: if plan.enqueues { 1 } else { settings.threads },
+            is_classic: settings.is_classic,
+            occurrences: settings.occurrences,
             events,
             partition: Partition::new(launch.range, 1),
             objects: Vec::new(),
@@ -123,7 +127,9 @@ impl<'a> Stage<'a> {
         };
         stage.bind_objects()?;
         let private_bytes = stage.check_sizes(&settings.limits)?;
-        if !plan.has_meetings && !plan.has_narrow_scopes && stage.local_sizes.is_empty() {
+        if settings.is_quick {
+            stage.partition = Partition::quick(launch.range);
+        } else if !plan.has_meetings && !plan.has_narrow_scopes && stage.local_sizes.is_empty() {
             stage.partition = Partition::new(launch.range, PACKED_PRIVATE_BYTES / private_bytes.max(1));
         }
         stage.choose_watched();
@@ -150,8 +156,8 @@ impl<'a> Stage<'a> {
 
     fn choose_watched(&mut self) {
         let is_alone = self.launch.range.global.iter().product::<u64>() == 1 && !self.plan.has_meetings;
-        let finds_races = !is_alone
-            && (self.checks.has(Kind::DataRace) || (self.checks.has(Kind::AsyncCopy) && self.plan.has_meetings));
+        let checks_copies = self.checks.has(Kind::AsyncCopy) && self.plan.has_meetings && !self.is_classic;
+        let finds_races = !is_alone && (self.checks.has(Kind::DataRace) || checks_copies);
         let mut watch = |fence: u64, size: u64, usage: Usage| {
             (finds_races && fence != 0 && usage.can_race()).then(|| {
                 self.watched.push(Watched {

@@ -1,8 +1,9 @@
 //! Places and elements as the source names them.
 
 use super::Stage;
+use crate::findings::Spot;
 use crate::plan::{ObjectId, Site};
-use kernlens_evidence::{Element, Place};
+use kernlens_evidence::{Element, Location, Place};
 use kernlens_ir::{Position, SourceType, TypeId};
 use rustc_hash::FxHashMap;
 
@@ -23,18 +24,27 @@ impl Stage<'_> {
     }
 
     pub fn place(&self, site: Site, context: u32) -> Place {
+        self.frames((site, context)).filter_map(|(function, position)| self.locate(function, position)).collect()
+    }
+
+    /// The known positions of a spot and of the calls that led there, each with the function that it lies in.
+    pub fn frames(&self, (site, context): Spot) -> impl Iterator<Item = (u32, Position)> {
         let calls = context
             .checked_sub(1)
             .map(|index| self.contexts.lock().expect("no thread panicked").chains[index as usize].clone());
         let sites =
             [site].into_iter().chain(calls.into_iter().flatten().rev()).map(|site| self.plan.sites[site as usize]);
-        sites.flat_map(|point| self.inlined_place(point.function, point.position)).collect()
+        sites.flat_map(|point| self.inlined_frames(point.function, point.position))
     }
 
-    fn inlined_place(&self, function: u32, position: Position) -> Place {
+    fn inlined_frames(&self, function: u32, position: Position) -> impl Iterator<Item = (u32, Position)> {
         let frames = &self.plan.frames[function as usize];
         let chain = std::iter::successors(Some(position), |position| frames[position.frame].call);
-        chain.filter_map(|position| self.program.locate(position, &frames[position.frame].function)).collect()
+        chain.filter(|position| position.is_known()).map(move |position| (function, position))
+    }
+
+    fn locate(&self, function: u32, position: Position) -> Option<Location> {
+        self.program.locate(position, &self.plan.frames[function as usize][position.frame].function)
     }
 
     /// The type of an object, or of its elements if it is a buffer of any number of them.
@@ -76,16 +86,19 @@ impl Stage<'_> {
     pub fn element(&self, id: ObjectId, offset: i64, size: u64) -> Element {
         let (object, planned) = (&self.objects[id as usize], &self.descriptions[id as usize]);
         let declared = match planned.function {
-            Some(function) => self.inlined_place(function, planned.variable.position),
-            None => self.program.locate(planned.variable.position, "").into_iter().collect(),
+            Some(function) => {
+                let declaration = self.inlined_frames(function, planned.variable.position).next();
+                declaration.and_then(|(function, position)| self.locate(function, position))
+            }
+            None => self.program.locate(planned.variable.position, ""),
         };
         Element {
             object: planned.variable.name.to_string(),
             path: self.path(id, offset, size),
             space: object.space,
             offset,
-            address: object.address.wrapping_add_signed(offset),
-            declared: declared.into_iter().take(1).collect(),
+            address: self.classic_base(id).wrapping_add_signed(offset),
+            declared: declared.into_iter().collect(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod inline;
 mod lifetimes;
+mod marks;
 mod narrow;
 mod promote;
 mod simplify;
@@ -12,6 +13,7 @@ mod tests;
 use crate::{Function, FunctionId, Module, Op};
 pub use inline::inline_calls;
 pub use lifetimes::widen_bypassed_lifetimes;
+pub use marks::mark_for_debugging;
 pub use narrow::narrow_vector_accesses;
 pub use promote::promote_slots;
 use rustc_hash::FxHashMap;

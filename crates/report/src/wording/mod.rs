@@ -59,7 +59,7 @@ impl Words<'_> {
             Fault::Divergence { meeting, arrived, expected, ref absent } => {
                 self.divergence(meeting, arrived, expected, absent)
             }
-            Fault::Disagreement { meeting, other } => self.disagreement(meeting, other),
+            Fault::Disagreement { meeting, other, .. } => self.disagreement(meeting, other),
             Fault::CopyNeverWaited => self.copy_never_waited(),
             Fault::InvalidEvent => self.invalid_event(),
             Fault::Deadlock { ref waiting, groups_not_started } => self.deadlock(waiting, groups_not_started),

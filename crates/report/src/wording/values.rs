@@ -11,7 +11,9 @@ impl Words<'_> {
         });
         let (action, label) = match usage {
             Usage::Branch => (format!("branches on {value}"), "decides this branch"),
-            Usage::Address => (format!("computes an address with {value}"), "used for this access"),
+            Usage::Address | Usage::Pointer { .. } => {
+                (format!("computes an address with {value}"), "used for this access")
+            }
             Usage::Divisor => (format!("divides by {value}"), "used as a divisor here"),
             Usage::Stored(element) => (format!("stores {value} in {}", name(element)), "stored here"),
             Usage::Argument(function) => (format!("passes {value} to {function}"), "passed here"),

@@ -6,6 +6,7 @@ mod integers;
 mod maths;
 mod memory;
 mod pointers;
+mod probes;
 mod promises;
 mod selection;
 
@@ -38,6 +39,8 @@ struct Lowering<'a> {
     tags_integers: bool,
     promises: promises::Promises,
     variant: Variant,
+    /// How many slots the functions that are still to be lowered have.
+    later_slots: usize,
 }
 
 pub fn lower(
@@ -58,6 +61,7 @@ pub fn lower(
         tags_integers: uses(Op::PointerToInteger) && uses(Op::IntegerToPointer),
         promises: promises::Promises::default(),
         variant,
+        later_slots: functions.iter().map(|(_, function)| function.slots.len()).sum(),
     };
     for _ in 0..tag::FIRST_OBJECT {
         lowering.add_object(Variable::temporary(None), Provider::Nothing);
@@ -67,6 +71,7 @@ pub fn lower(
     }
     for (id, function) in functions {
         lowering.function = function;
+        lowering.later_slots -= function.slots.len();
         lowering.body((*id == kernel.function).then_some(kernel))?;
     }
     if lowering.e.graph.objects.len() >= 1 << (tag::OBJECT_BITS - 1) {
@@ -82,7 +87,7 @@ impl Lowering<'_> {
     fn add_object(&mut self, variable: Variable, provider: Provider) -> ObjectId {
         let function =
             matches!(provider, Provider::Slot(_) | Provider::Promoted).then_some(self.e.graph.functions.len() as u32);
-        self.e.graph.objects.push(Object { variable, function, provider, usage: Usage::default() });
+        self.e.graph.objects.push(Object { variable, function, provider, usage: Usage::default(), number: 0 });
         self.e.graph.objects.len() as ObjectId - 1
     }
 
@@ -163,8 +168,10 @@ impl Lowering<'_> {
                     self.check_floats(inst, &parts);
                 }
                 self.define(value, parts);
+                self.probe_inst(value);
             }
             self.e.move_to(data.position);
+            self.probe_block(block, kernel.is_some());
             self.terminator(&data.terminator, &indices, exit);
         }
         let params = self.new_values(function.result).to_vec();
@@ -245,6 +252,8 @@ impl Lowering<'_> {
                 self.pass_promise(&inst.op);
                 Parts::new()
             }
+            Op::Line(line) => self.e.act(Action::Line(line), &[], &[]),
+            Op::Keep => Parts::new(),
             Op::Promised(_) => self.parts[args[0]].clone(),
             Op::Collective { group, collective, by_all } => {
                 let (operand, scalar) = (args.get(1).map(|&operand| self.scalar(operand)), ty.scalar);

@@ -4,7 +4,7 @@ use super::{Lowering, Parts, arithmetic};
 use crate::Error;
 use crate::plan::graph::{Action, Preset, Reg};
 use crate::plan::{ObjectId, Provider, tag};
-use kernlens_ir::{Binary, Inst, Op, Slot, Value};
+use kernlens_ir::{Binary, EntityRef, Inst, Op, Slot, Value};
 use kernlens_lanes::{IntOp, Operation, Width};
 use smallvec::smallvec;
 
@@ -21,6 +21,7 @@ impl Lowering<'_> {
     pub(super) fn slot_object(&mut self, slot: Slot, provider: Provider) -> ObjectId {
         if !self.slots.contains_key(&slot) {
             let object = self.add_object(self.function.slots[slot].variable.clone(), provider);
+            self.e.graph.objects[object as usize].number = self.later_slots + slot.index() + 1;
             self.slots.insert(slot, object);
         }
         self.slots[&slot]

@@ -4,7 +4,8 @@ mod candidates;
 
 use crate::function::Replacements;
 use crate::{Block, Cfg, Function, Op, Position, Scalar, Slot, Type, Value};
-use candidates::{Address, Candidates, accessed_components};
+pub(super) use candidates::Candidates;
+use candidates::{Address, accessed_components};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
