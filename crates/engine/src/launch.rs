@@ -1,10 +1,11 @@
 //! What a launch is given, and what it gives back.
 
 use crate::image::Image;
-use crate::{Buffer, Error, Interests, Observer, Pipe};
+use crate::{Buffer, Error, Interests, Observer, Pipe, Touch};
 use kernlens_evidence::{Checks, Crowd, Evidence};
 use kernlens_ir::{Kernel, Space, Variable};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -65,11 +66,18 @@ pub struct BufferView {
     pub size: u64,
     pub readable: bool,
     pub writable: bool,
+    /// Whether [`Outcome::touched`] lists the bytes that are used. A replay then leaves all others alone.
+    pub is_traced: bool,
+    /// For shared virtual memory: the address of `start`, which is the host's.
+    pub address: Option<u64>,
+    /// How far into the view an argument points.
+    pub entry: u64,
 }
 
 impl BufferView {
     pub fn whole(buffer: Arc<Buffer>) -> Self {
-        Self { start: 0, size: buffer.size(), readable: true, writable: true, buffer }
+        let size = buffer.size();
+        Self { buffer, start: 0, size, readable: true, writable: true, is_traced: false, address: None, entry: 0 }
     }
 }
 
@@ -164,6 +172,7 @@ impl Outcome {
         self.evidence.extend(later.evidence);
         self.occurrences.extend(later.occurrences);
         self.printed.extend(later.printed);
+        self.touched.extend(later.touched);
         self.stop = later.stop.or(self.stop.take());
     }
 }
@@ -204,6 +213,14 @@ pub struct Outcome {
     pub printed: Vec<u8>,
     /// Why the launch did not finish. Its buffers then hold no result.
     pub stop: Option<Stop>,
+    pub touched: Vec<Touched>,
+}
+
+/// The bytes of a traced buffer that a launch used in one way, in order.
+pub struct Touched {
+    pub buffer: Arc<Buffer>,
+    pub touch: Touch,
+    pub runs: Vec<Range<u64>>,
 }
 
 pub struct Stop {

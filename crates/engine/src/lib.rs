@@ -23,10 +23,10 @@ mod stage;
 pub use c_format::{CNumber, c_format};
 pub use kernlens_lanes::{ISA_VARIABLE, Isa};
 pub use launch::{
-    Argument, BufferView, Control, Launch, Limits, NdRange, Outcome, Reachable, Settings, Stop, StopCause,
+    Argument, BufferView, Control, Launch, Limits, NdRange, Outcome, Reachable, Settings, Stop, StopCause, Touched,
 };
 pub use machine::{Extent, ItemState, Scene};
-pub use memory::{Buffer, Contents};
+pub use memory::{Buffer, Contents, HostMemory, Touch};
 pub use observer::{Event, Interests, Observer};
 pub use pipe::Pipe;
 pub use program::Program;

@@ -37,6 +37,8 @@ pub enum Kind {
     RestrictAlias,
     FpException,
     Unreachable,
+    ApiError,
+    Leak,
 }
 
 /// A true race that is a common habit. Each is reported by name, and can be switched off by itself.

@@ -146,6 +146,15 @@ impl Format {
         self.ty.storage().1 * if self.ty.packing().is_some() { 1 } else { self.order.components().len() as u64 }
     }
 
+    /// The bytes of a texel that has these components, each the bits of a `float`, `int` or `uint`.
+    pub fn encode(self, components: [u32; 4]) -> Vec<u8> {
+        let mut words = [0u32; 4];
+        for (field, bits) in self.written_fields().into_iter().zip(components) {
+            field.into_iter().for_each(|field| words[field.word] |= field.encode(bits));
+        }
+        bytemuck::bytes_of(&words)[..self.texel_size() as usize].to_vec()
+    }
+
     /// The field that each component is written to, if it is stored.
     pub(crate) fn written_fields(self) -> [Option<Field>; 4] {
         let (bits, mut fields) = (self.ty.storage().1 as u32 * 8, [None; 4]);

@@ -25,7 +25,8 @@ impl<'a> Plain<'a> {
         let is_plain = object.watch.is_none()
             && object.readable
             && object.space != Space::Private
-            && shared.buffer.defined.is_none();
+            && !object.is_traced
+            && shared.buffer.partly_set().is_none();
         let is_writable = object.writable && !object.polled && shared.snapshot.is_none();
         is_plain.then_some(Self { region: &shared.buffer.region, address, size, start, is_writable })
     }

@@ -2,6 +2,7 @@
 
 use super::registers::{Form, Registers, Shape};
 use super::{Machine, affine};
+use crate::Touch;
 use crate::batch::{Active, Offsets};
 use crate::plan::{ObjectId, Reg, Request, Site, tag};
 use crate::stage::{Home, Object};
@@ -127,8 +128,26 @@ impl<'a> Machine<'a> {
             high: high.wrapping_sub(bias),
             is_aligned,
         };
+        if object.is_traced {
+            self.trace(&target);
+        }
         visit(self, &target);
         true
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn trace(&self, target: &Target) {
+        let Home::Shared(index) = target.object.home else { return };
+        let touch = match target.access {
+            Access { writes: false, .. } => Touch::Read,
+            Access { atomic: true, .. } => Touch::Atomic,
+            _ => Touch::Write,
+        };
+        if let Some(trace) = &self.stage.shared[index].trace {
+            let offsets = target.offsets(&self.registers, 0);
+            offsets.for_each_run(target.access.size, &self.active, &self.geometry, |run| trace.add(touch, run));
+        }
     }
 
     /// The least and greatest address, and all their low bits.

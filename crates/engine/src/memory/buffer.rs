@@ -1,8 +1,9 @@
 //! Global and constant memory.
 
 use super::definedness::Definedness;
-use super::region::Region;
+use super::region::{HostMemory, Region};
 use crate::Error;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The size of the pieces that a recipe is asked for, which fits the first cache.
@@ -39,6 +40,17 @@ impl Buffer {
         Ok(buffer)
     }
 
+    /// Kernels work on the host's own bytes, which all count as set.
+    pub fn over(memory: HostMemory) -> Self {
+        Self { region: Region::over(memory), defined: None, contents: Contents::Zero, pristine: AtomicBool::new(false) }
+    }
+
+    /// Where the host finds the bytes. From now on it may change them unseen.
+    pub fn expose(&self) -> u64 {
+        self.note_change();
+        self.region.address()
+    }
+
     pub fn size(&self) -> u64 {
         self.region.len()
     }
@@ -57,10 +69,34 @@ impl Buffer {
     /// Panics if the range is not within the buffer.
     pub fn write(&self, offset: u64, bytes: &[u8]) {
         self.region.write_bytes(offset, bytes);
+        self.mark_set(offset..offset + bytes.len() as u64);
+    }
+
+    /// Bytes that were never written stay so, if this buffer started unset. Panics if a range is not within its buffer.
+    pub fn copy_from(&self, offset: u64, source: &Self, range: Range<u64>) {
+        let size = range.end - range.start;
+        let unset = if self.defined.is_some() { source.unset_runs(range.clone()) } else { Vec::new() };
+        self.region.copy_from(offset, &source.region, range.start, size as usize);
+        self.mark_set(offset..offset + size);
+        let moved = |byte: u64| byte - range.start + offset;
+        unset.into_iter().for_each(|run| self.mark_unset(moved(run.start)..moved(run.end)));
+    }
+
+    /// The bytes of a range that were never written.
+    pub fn unset_runs(&self, range: Range<u64>) -> Vec<Range<u64>> {
+        self.partly_set().map(|defined| defined.unset_runs(range)).unwrap_or_default()
+    }
+
+    pub fn mark_set(&self, range: Range<u64>) {
         if let Some(defined) = self.partly_set() {
-            defined.count_as_set(defined.set(offset..offset + bytes.len() as u64, true));
+            defined.count_as_set(defined.set(range, true));
         }
         self.note_change();
+    }
+
+    /// Has no effect unless the buffer started unset. No launch may be using it.
+    pub fn mark_unset(&self, range: Range<u64>) {
+        self.defined.iter().for_each(|defined| defined.unset(range.clone()));
     }
 
     /// The bits that say which bytes are set, unless all are.

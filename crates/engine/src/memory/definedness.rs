@@ -21,6 +21,24 @@ pub fn words_of(range: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
     })
 }
 
+/// The runs of set bits among numbered words, which must come in order.
+pub fn runs_of(words: impl Iterator<Item = (u64, u64)>) -> Vec<Range<u64>> {
+    let mut runs = Vec::<Range<u64>>::new();
+    for (word, mut bits) in words {
+        while bits != 0 {
+            let skipped = bits.trailing_zeros();
+            let end = skipped + (bits >> skipped).trailing_ones();
+            bits &= u64::MAX.unbounded_shl(end);
+            let run = word * 64 + u64::from(skipped)..word * 64 + u64::from(end);
+            match runs.last_mut() {
+                Some(last) if last.end == run.start => last.end = run.end,
+                _ => runs.push(run),
+            }
+        }
+    }
+    runs
+}
+
 impl Definedness {
     /// With every byte unset.
     pub fn new(size: u64) -> std::io::Result<Self> {
@@ -65,6 +83,15 @@ impl Definedness {
         if bytes != 0 {
             self.unset_bytes.fetch_sub(bytes, Relaxed);
         }
+    }
+
+    pub fn unset_runs(&self, range: Range<u64>) -> Vec<Range<u64>> {
+        runs_of(words_of(range).map(|(word, bits)| (word, bits & !self.word(word))))
+    }
+
+    /// No other thread may be using these bits.
+    pub fn unset(&self, range: Range<u64>) {
+        words_of(range).for_each(|(word, bits)| self.replace_word(word, self.word(word) & !bits));
     }
 
     pub fn word(&self, index: u64) -> u64 {

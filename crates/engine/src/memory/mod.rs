@@ -8,15 +8,17 @@ mod private;
 mod region;
 mod snapshot;
 mod sparse;
+mod trace;
 
 use crate::plan::{ObjectId, Site};
 pub use buffer::{Buffer, Contents};
 pub use local::Local;
 pub use pointers::{Holder, Provenance, StoredPointers};
 pub use private::Private;
-pub use region::Region;
+pub use region::{HostMemory, Region};
 pub use snapshot::Snapshot;
 pub use sparse::Sparse;
+pub use trace::{Touch, Trace};
 
 /// The bits of a value that were never set.
 #[derive(Clone, Copy, Default, PartialEq)]

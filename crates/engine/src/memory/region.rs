@@ -24,7 +24,23 @@ pub struct Region {
     _mapping: Option<MmapMut>,
 }
 
-// SAFETY: the region owns its bytes, and the module's comment covers shared access.
+/// Bytes that belong to the program that uses the engine.
+#[derive(Clone, Copy)]
+pub struct HostMemory {
+    address: std::num::NonZeroUsize,
+    length: u64,
+}
+
+impl HostMemory {
+    /// # Safety
+    /// The pointer's provenance must be exposed. Each of the bytes must be valid for whatever is done to it through a
+    /// buffer, at the time when that is done.
+    pub unsafe fn new(address: std::num::NonZeroUsize, length: u64) -> Self {
+        Self { address, length }
+    }
+}
+
+// SAFETY: the region owns its bytes or has been lent them, and the module's comment covers shared access.
 unsafe impl Send for Region {}
 // SAFETY: likewise.
 unsafe impl Sync for Region {}
@@ -73,6 +89,20 @@ impl Region {
             _heap: Vec::new(),
             _mapping: Some(mapping),
         })
+    }
+
+    pub fn over(HostMemory { address, length }: HostMemory) -> Self {
+        Self { start: NonNull::with_exposed_provenance(address), length, _heap: Vec::new(), _mapping: None }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.start.expose_provenance().get() as u64
+    }
+
+    /// The two may overlap.
+    pub fn copy_from(&self, offset: u64, source: &Self, source_offset: u64, size: usize) {
+        // SAFETY: `pointer` checks both bounds.
+        unsafe { self.pointer::<u8>(offset, size).copy_from(source.pointer(source_offset, size), size) }
     }
 
     #[inline(always)]
@@ -131,7 +161,8 @@ impl Region {
     /// The region as words that threads may update together.
     #[inline(always)]
     pub fn words(&self) -> &[AtomicU64] {
-        // SAFETY: the start is aligned to a block, and atomics allow shared change.
+        debug_assert!(self.start.cast::<AtomicU64>().is_aligned());
+        // SAFETY: only shadows use this, whose start is aligned to a block, and atomics allow shared change.
         unsafe { std::slice::from_raw_parts(self.start.as_ptr().cast(), self.length as usize / 8) }
     }
 

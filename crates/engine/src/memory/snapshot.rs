@@ -1,6 +1,6 @@
 //! Keeps what a launch overwrites, page by page, so that it can be run again.
 
-use super::{Buffer, Sparse};
+use super::{Buffer, Sparse, Touch, Trace};
 use std::ops::Range;
 
 const PAGE: u64 = 4096;
@@ -39,9 +39,19 @@ impl Snapshot {
         }
     }
 
-    pub fn restore(&self, buffer: &Buffer) {
+    /// With a trace, only the bytes that the launch wrote are put back: the host may be using their neighbours.
+    pub fn restore(&self, buffer: &Buffer, trace: Option<&Trace>) {
+        let written = trace.map(|trace| [Touch::Write, Touch::Atomic].map(|touch| trace.runs(touch)));
         for (index, page) in self.0.iter() {
-            buffer.region.write_bytes(index * PAGE, &page.bytes);
+            let (start, end) = (index * PAGE, index * PAGE + page.bytes.len() as u64);
+            let whole = [Vec::from_iter(Some(start..end)), Vec::new()];
+            for runs in written.as_ref().unwrap_or(&whole) {
+                let within = &runs[runs.partition_point(|run| run.end <= start)..];
+                for run in within.iter().take_while(|run| run.start < end) {
+                    let (first, last) = (run.start.max(start), run.end.min(end));
+                    buffer.region.write_bytes(first, &page.bytes[(first - start) as usize..(last - start) as usize]);
+                }
+            }
             if let Some(defined) = &buffer.defined {
                 page.defined.iter().zip(index * PAGE / 64..).for_each(|(&bits, word)| defined.replace_word(word, bits));
             }

@@ -46,7 +46,8 @@ pub fn run(stage: &Stage, control: &Control) -> (Outcome, Vec<Order>) {
     ending.texts.sort_by_key(|&(batch, _)| batch);
     let printed = ending.texts.into_iter().flat_map(|(_, text)| text).collect();
     let occurrences = ending.findings.take_occurrences();
-    (Outcome { evidence: ending.findings.into_evidence(), occurrences, printed, stop: ending.stop }, ending.orders)
+    let (evidence, touched) = (ending.findings.into_evidence(), stage.touched());
+    (Outcome { evidence, occurrences, printed, stop: ending.stop, touched }, ending.orders)
 }
 
 /// A debugger is shown races as they happen, for which a pass before must have found their suspects.

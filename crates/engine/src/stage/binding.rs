@@ -2,14 +2,15 @@
 
 use super::addresses::{local_address, private_address};
 use super::{Description, Home, Object, Shared, Stage};
+use crate::memory::Trace;
 use crate::plan::{ObjectId, Provider, Usage};
-use crate::{Argument, Buffer, BufferView, Contents, Error};
+use crate::{Argument, Buffer, BufferView, Contents, Error, Reachable};
 use kernlens_ir::{GlobalId, ParameterKind, Space, fence};
 use std::sync::Arc;
 
 impl Object {
     fn new(home: Home, space: Space, address: u64, size: u64) -> Self {
-        Self { home, space, address, size, start: 0, readable: true, writable: true, polled: false, watch: None }
+        Self { home, space, address, size, start: 0, readable: true, writable: true, polled: false, is_traced: false, entry: 0, watch: None }
     }
 
     fn nowhere(space: Space) -> Self {
@@ -39,9 +40,10 @@ impl<'a> Stage<'a> {
             };
             self.add(object, description, planned.usage);
         }
-        let own =
-            self.by_address.iter().map(|&id| self.objects[id as usize].address).collect::<rustc_hash::FxHashSet<_>>();
-        for reachable in self.launch.reachable.iter().filter(|reachable| !own.contains(&reachable.address)) {
+        let own = self.by_address.iter().map(|&id| &self.objects[id as usize]);
+        let own: rustc_hash::FxHashSet<_> = own.map(|object| (object.address, object.size)).collect();
+        let is_new = |reachable: &&Reachable| !own.contains(&(reachable.address, reachable.view.size));
+        for reachable in self.launch.reachable.iter().filter(is_new) {
             let object = self.share(&reachable.view, reachable.space, reachable.address, fence::GLOBAL);
             self.add(
                 object,
@@ -79,15 +81,20 @@ impl<'a> Stage<'a> {
     fn share(&mut self, view: &BufferView, space: Space, address: u64, fence: u64) -> Object {
         let known = self.shared.iter().position(|shared| Arc::ptr_eq(&shared.buffer, &view.buffer));
         let index = known.unwrap_or_else(|| {
-            self.shared.push(Shared { buffer: view.buffer.clone(), usage: Usage::default(), fence, snapshot: None });
+            self.shared.push(Shared { buffer: view.buffer.clone(), usage: Usage::default(), fence, snapshot: None, trace: None });
             self.shared.len() - 1
         });
+        if view.is_traced {
+            self.shared[index].trace.get_or_insert_with(|| Trace::new(view.buffer.size()));
+        }
         let writable = view.writable && space != Space::Constant;
         Object {
             start: view.start,
             readable: view.readable,
             writable,
-            ..Object::new(Home::Shared(index), space, address, view.size)
+            is_traced: view.is_traced,
+            entry: view.entry,
+            ..Object::new(Home::Shared(index), space, view.address.unwrap_or(address), view.size)
         }
     }
 

@@ -6,9 +6,9 @@ mod naming;
 
 use crate::batch::Partition;
 use crate::image::Image;
-use crate::memory::Snapshot;
+use crate::memory::{Snapshot, Trace};
 use crate::plan::{ObjectId, Plan, Usage};
-use crate::{Buffer, BufferView, Error, Launch, Limits, Program, Reachable, Settings};
+use crate::{Buffer, BufferView, Error, Launch, Limits, Program, Reachable, Settings, Touch, Touched};
 use kernlens_evidence::{Checks, Kind};
 use kernlens_ir::{Space, Variable, fence};
 use std::sync::{Arc, Mutex};
@@ -35,6 +35,9 @@ pub struct Object {
     pub readable: bool,
     pub writable: bool,
     pub polled: bool,
+    pub is_traced: bool,
+    /// How far into it the kernel's own pointer to it points.
+    pub entry: u64,
     /// An index into [`Stage::watched`], if it can race.
     pub watch: Option<usize>,
 }
@@ -56,6 +59,7 @@ pub struct Shared {
     pub fence: u64,
     /// For a buffer that is written and cannot simply be made again.
     pub snapshot: Option<Snapshot>,
+    pub trace: Option<Trace>,
 }
 
 /// A buffer or local variable whose accesses are tracked for races.
@@ -193,18 +197,27 @@ impl<'a> Stage<'a> {
     pub fn rewind(&self) {
         for shared in self.shared.iter().filter(|shared| shared.usage.is_written()) {
             match &shared.snapshot {
-                Some(snapshot) => snapshot.restore(&shared.buffer),
+                Some(snapshot) => snapshot.restore(&shared.buffer, shared.trace.as_ref()),
                 None => shared.buffer.restart(),
             }
         }
+    }
+
+    pub fn touched(&self) -> Vec<Touched> {
+        let traced = self.shared.iter().filter_map(|shared| Some((&shared.buffer, shared.trace.as_ref()?)));
+        let each = traced.flat_map(|(buffer, trace)| {
+            Touch::ALL.map(|touch| Touched { buffer: buffer.clone(), touch, runs: trace.runs(touch) })
+        });
+        each.filter(|touched| !touched.runs.is_empty()).collect()
     }
 
     /// The global and constant memory of this launch.
     pub fn reachable(&self) -> Vec<Reachable> {
         let reachable = |(object, description): (&Object, &Description)| {
             let Home::Shared(index) = object.home else { return None };
-            let &Object { space, address, size, start, readable, writable, .. } = object;
-            let view = BufferView { buffer: self.shared[index].buffer.clone(), start, size, readable, writable };
+            let &Object { space, address, size, start, readable, writable, is_traced, .. } = object;
+            let whole = BufferView::whole(self.shared[index].buffer.clone());
+            let view = BufferView { start, size, readable, writable, is_traced, ..whole };
             let (variable, is_buffer) = (description.variable.clone(), description.is_buffer);
             (space != Space::Private && description.image.is_none()).then_some(Reachable {
                 view,
