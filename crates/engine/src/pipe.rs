@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Pipe {
-    pub(crate) buffer: Arc<Buffer>,
-    capacity: u64,
-    packet: u64,
+    pub buffer: Arc<Buffer>,
+    /// How many packets it holds, and the size of one.
+    pub capacity: u64,
+    pub packet: u64,
 }
 
 impl Pipe {

@@ -95,7 +95,7 @@ impl BuildOptions {
         Ok(options)
     }
 
-    pub(crate) fn version(&self) -> Option<&'static str> {
+    pub fn version(&self) -> Option<&'static str> {
         self.version
     }
 }

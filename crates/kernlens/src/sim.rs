@@ -85,7 +85,7 @@ impl Simulator<'_> {
 
         let (launch, control) =
             (Launch::new(kernel, range, &arguments.values), self.runner.control(self.interrupt.clone()));
-        let Launched { report, printed } =
+        let Launched { report, printed, .. } =
             progress::show_while(&kernel.name, &control, || self.runner.run(&program, &launch, &control))?;
         let outputs = if report.record.finished { &arguments.outputs[..] } else { &[] };
         let printed = console::print(|out| {

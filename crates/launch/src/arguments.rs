@@ -7,8 +7,9 @@ use crate::header::Header;
 use crate::scanner::shorten;
 use crate::{Arguments, Output, SimError, SimFile};
 use kernlens_engine::image::{Format, Image, Sampler};
-use kernlens_engine::{Argument, Buffer, BufferView, Contents, Limits, Pipe};
+use kernlens_engine::{Argument, Buffer, BufferView, Contents, Error, Limits, Pipe};
 use kernlens_ir::{ImageShape, Kernel, Module, Parameter, ParameterKind, Space};
+use std::ops::Range;
 use std::sync::Arc;
 
 pub struct Reader<'a> {
@@ -62,7 +63,8 @@ pub fn read(file: &mut SimFile, module: &Module, kernel: &Kernel, limits: &Limit
                 earlier(&arguments.values, kernel, &name).map_err(|cause| SimError::at(line, cause))?
             }
             Described::Memory(Data { element, shape, size, contents }, layout) => {
-                let value = allocate(size, contents, layout).map_err(|error| SimError::at(line, error.to_string()))?;
+                let value = allocate(size, contents, header.unset.as_deref(), layout);
+                let value = value.map_err(|error| SimError::at(line, error.to_string()))?;
                 arguments.outputs.extend(header.is_kept().then(|| Output {
                     name: parameter.variable.name.to_string(),
                     argument: value.clone(),
@@ -92,8 +94,16 @@ fn earlier(values: &[Argument], kernel: &Kernel, name: &str) -> Result<Argument,
     }
 }
 
-fn allocate(size: u64, contents: Contents, layout: Layout) -> Result<Argument, kernlens_engine::Error> {
-    let buffer = Buffer::new(size, contents)?;
+fn allocate(size: u64, contents: Contents, unset: Option<&[Range<u64>]>, layout: Layout) -> Result<Argument, Error> {
+    let mut buffer = Buffer::new(size, contents)?;
+    if let Some(unset) = unset {
+        if let Some(Range { start, end }) = unset.iter().find(|run| run.start > run.end || run.end > size) {
+            return Err(Error::Invalid(format!("unset={start}:{end} is no part of the {size} bytes")));
+        }
+        let filled = std::mem::replace(&mut buffer, Buffer::new(size, Contents::Unset)?);
+        buffer.copy_from(0, &filled, 0..size);
+        unset.iter().for_each(|run| buffer.mark_unset(run.clone()));
+    }
     Ok(match layout {
         Layout::Buffer => Argument::Buffer(BufferView::whole(Arc::new(buffer))),
         Layout::Image(shape, format, extents) => {

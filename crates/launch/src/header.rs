@@ -17,6 +17,8 @@ pub struct Header {
     pub element: Option<Element>,
     /// Without one, the values follow the header.
     pub initial: Option<Initial>,
+    /// The bytes that count as never written, whatever they hold.
+    pub unset: Option<Vec<std::ops::Range<u64>>>,
     pub is_null: bool,
     pub is_dumped: bool,
     pub is_hex: bool,
@@ -45,6 +47,14 @@ fn number(key: &str, value: &str, unit: &str) -> Result<u64, String> {
     value.parse().map_err(|_| format!("Invalid value for '{key}': '{}' is not a number of {unit}", shorten(value)))
 }
 
+fn byte_ranges(list: &str) -> Result<Vec<std::ops::Range<u64>>, String> {
+    let range = |text: &str| {
+        let (start, end) = text.split_once(':').ok_or("Expected START:END after 'unset=', in bytes")?;
+        Ok(number("unset", start, "bytes")?..number("unset", end, "bytes")?)
+    };
+    list.split(',').map(range).collect()
+}
+
 /// Splits at white space, except within quotes and around punctuation.
 fn words(text: &str) -> Vec<String> {
     let (mut words, mut is_quoted, mut has_gap) = (Vec::<String>::new(), false, true);
@@ -71,7 +81,8 @@ impl Header {
             let (key, value) = word.split_once('=').map_or((&*word, None), |(key, value)| (key, Some(value)));
             match (&*key.to_ascii_lowercase(), value) {
                 (
-                    key @ ("size" | "file" | "out" | "same" | "image" | "format" | "sampler" | "pipe" | "packet"),
+                    key @ ("size" | "unset" | "file" | "out" | "same" | "image" | "format" | "sampler" | "pipe"
+                    | "packet"),
                     None,
                 ) => {
                     return Err(format!("Expected = after '{key}'"));
@@ -79,6 +90,7 @@ impl Header {
                 (key @ "size", Some(value)) => once(&mut header.size, key, number(key, value, "bytes")?)?,
                 (key @ "packet", Some(value)) => once(&mut header.packet, key, number(key, value, "bytes")?)?,
                 (key @ "pipe", Some(value)) => once(&mut header.pipe, key, number(key, value, "packets")?)?,
+                (key @ "unset", Some(value)) => once(&mut header.unset, key, byte_ranges(value)?)?,
                 (key @ "out", Some(value)) => once(&mut header.out, key, value.into())?,
                 (key @ "same", Some(value)) => once(&mut header.same, key, value.into())?,
                 (key @ "image", Some(value)) => once(&mut header.image, key, value.into())?,
@@ -109,7 +121,8 @@ impl Header {
         if header.is_read_only && header.is_write_only {
             return Err("'ro' and 'wo' are mutually exclusive".into());
         }
-        let has_memory = header.size.is_some() || header.initial.is_some() || header.is_kept();
+        let has_memory =
+            header.size.is_some() || header.initial.is_some() || header.unset.is_some() || header.is_kept();
         if header.same.is_some() && has_memory {
             return Err("'same' takes its size and contents from the other argument, which also has the dump".into());
         }
@@ -138,6 +151,7 @@ impl Header {
                 matches!(self.initial, Some(Initial::Unset)) && !is_buffer && !is_image,
                 "'noinit' only valid for buffer arguments",
             ),
+            (self.unset.is_some() && !is_buffer && !is_image, "'unset' only valid for buffers and images"),
             (self.same.is_some() && !is_buffer && !is_image, "'same' only valid for buffers and images"),
             (self.is_read_only && !is_global && !is_image, "'ro' only valid for global memory buffers"),
             (self.is_write_only && !is_global && !is_image, "'wo' only valid for global memory buffers"),

@@ -9,6 +9,7 @@ mod header;
 mod output;
 mod range;
 mod scanner;
+mod writer;
 
 use kernlens_engine::{Argument, Limits, NdRange};
 use kernlens_ir::{Kernel, Module};
@@ -16,6 +17,7 @@ pub use output::Output;
 use scanner::Scanner;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+pub use writer::write_sim;
 
 /// The largest file that is read, in bytes.
 pub const MAX_SIM_SIZE: u64 = 512 << 20;

@@ -1,6 +1,7 @@
 //! Findings as data, and the views of them.
 
 mod file;
+mod host;
 mod span;
 mod text;
 mod wording;
@@ -18,9 +19,13 @@ pub struct Finding {
     pub rule: Option<String>,
     pub severity: Severity,
     pub message: String,
+    /// Empty for a finding about the host program alone.
     pub kernel: String,
     pub count: u64,
     pub count_is_lower_bound: bool,
+    /// Whether it is about calls of the host program, and so has no work-item.
+    #[serde(default)]
+    pub is_of_host: bool,
     /// Where it first happened.
     pub work_item: [u64; 3],
     pub work_group: [u64; 3],

@@ -26,6 +26,8 @@ pub fn render(finding: &Finding) -> String {
     );
     let (kernel, place) = (&finding.kernel, triple(finding.work_group));
     let tally = match (finding.count, finding.count_is_lower_bound) {
+        (1, _) if finding.is_of_host => "once".into(),
+        (count, _) if finding.is_of_host => plural(count, "time"),
         (1, false) => format!("once in kernel `{kernel}`, in work-group {place}"),
         (count, is_lower_bound) => {
             let at_least = if is_lower_bound { "at least " } else { "" };

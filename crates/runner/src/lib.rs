@@ -40,6 +40,7 @@ pub struct Launched {
     pub report: LaunchReport,
     /// For stdout.
     pub printed: Vec<u8>,
+    pub touched: Vec<kernlens_engine::Touched>,
 }
 
 impl Runner {
@@ -64,6 +65,10 @@ impl Runner {
         };
         let findings = outcome.evidence.iter().map(|evidence| Finding::new(evidence, kernel)).collect();
         let stopped = outcome.stop.and_then(|stop| stop::explain(&stop, kernel, &self.options));
-        Ok(Launched { report: LaunchReport { record, findings, stopped }, printed: outcome.printed })
+        Ok(Launched {
+            report: LaunchReport { record, findings, stopped },
+            printed: outcome.printed,
+            touched: outcome.touched,
+        })
     }
 }

@@ -109,7 +109,9 @@ impl<'a> Machine<'a> {
         for (index, &preset) in stage.plan.presets.iter().enumerate() {
             let bits = match preset {
                 Preset::Constant(bits) => bits,
-                Preset::Address(object) => stage.objects[object as usize].address + stage.objects[object as usize].entry,
+                Preset::Address(object) => {
+                    stage.objects[object as usize].address + stage.objects[object as usize].entry
+                }
                 Preset::Argument { parameter, offset, size } => {
                     let Argument::Value(bytes) = &stage.launch.arguments[parameter] else {
                         unreachable!("the stage checks arguments")

@@ -10,7 +10,19 @@ use std::sync::Arc;
 
 impl Object {
     fn new(home: Home, space: Space, address: u64, size: u64) -> Self {
-        Self { home, space, address, size, start: 0, readable: true, writable: true, polled: false, is_traced: false, entry: 0, watch: None }
+        Self {
+            home,
+            space,
+            address,
+            size,
+            start: 0,
+            readable: true,
+            writable: true,
+            polled: false,
+            is_traced: false,
+            entry: 0,
+            watch: None,
+        }
     }
 
     fn nowhere(space: Space) -> Self {
@@ -81,7 +93,13 @@ impl<'a> Stage<'a> {
     fn share(&mut self, view: &BufferView, space: Space, address: u64, fence: u64) -> Object {
         let known = self.shared.iter().position(|shared| Arc::ptr_eq(&shared.buffer, &view.buffer));
         let index = known.unwrap_or_else(|| {
-            self.shared.push(Shared { buffer: view.buffer.clone(), usage: Usage::default(), fence, snapshot: None, trace: None });
+            self.shared.push(Shared {
+                buffer: view.buffer.clone(),
+                usage: Usage::default(),
+                fence,
+                snapshot: None,
+                trace: None,
+            });
             self.shared.len() - 1
         });
         if view.is_traced {

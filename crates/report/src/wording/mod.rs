@@ -23,6 +23,7 @@ impl Finding {
             kernel: kernel.to_owned(),
             count: evidence.count,
             count_is_lower_bound: evidence.count_is_lower_bound,
+            is_of_host: false,
             work_item: evidence.item.global,
             work_group: evidence.item.group,
             locations: Vec::new(),
