@@ -1,0 +1,184 @@
+//! Register allocation. In SSA form the registers needed are the most values alive at once, so no colouring is done.
+//! Beyond the limit, the values whose next use is furthest away go to the stack.
+
+use crate::machine::{Instruction, Opcode, Operand, Program, Register};
+use kernlens_ir::Position;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+/// A spill or a reload moves this many words at once.
+const WORDS_PER_ACCESS: f64 = 4.0;
+
+pub struct Allocation {
+    /// The most 32-bit words that are alive at once, before any is spilled.
+    pub peak: u32,
+    pub peak_position: Position,
+    pub spill_bytes: u32,
+    /// The words that are alive at each instruction, before any is spilled.
+    pub pressure: Vec<(Position, u32)>,
+}
+
+fn words(bits: u32) -> u32 {
+    bits.div_ceil(32)
+}
+
+/// `limit` is in 32-bit words.
+pub fn allocate(program: &mut Program, limit: u32) -> Allocation {
+    let live_in = find_live_in(program);
+    copy_shared_arguments(program, &live_in);
+    let mut pressure = Vec::new();
+    for (index, block) in program.blocks.iter().enumerate() {
+        let mut live = live_out(program, &live_in, index);
+        let mut size: u32 = live.iter().map(|&register| words(program.bits[register])).sum();
+        for instruction in block.instructions.iter().rev() {
+            let after = size;
+            size -= instruction.results.iter().filter(|r| live.remove(r)).map(|&r| words(program.bits[r])).sum::<u32>();
+            size += instruction.reads().filter(|&read| live.insert(read)).map(|r| words(program.bits[r])).sum::<u32>();
+            pressure.push((instruction.position, after.max(size)));
+        }
+    }
+    let highest = pressure.iter().max_by_key(|(position, size)| (*size, position.is_known()));
+    let (peak_position, peak) = highest.copied().unwrap_or((Position::UNKNOWN, 0));
+    let spill_bytes = if peak > limit { spill(program, &live_in, limit) } else { 0 };
+    Allocation { peak, peak_position, spill_bytes, pressure }
+}
+
+/// For each block, the registers that are alive on entry, not counting its parameters.
+fn find_live_in(program: &Program) -> Vec<FxHashSet<Register>> {
+    let mut predecessors = vec![Vec::new(); program.blocks.len()];
+    let mut made_in = vec![0; program.bits.len()];
+    let mut open = Vec::new();
+    for (index, block) in program.blocks.iter().enumerate() {
+        let results = block.instructions.iter().flat_map(|instruction| &instruction.results);
+        block.params.iter().chain(results).for_each(|&register| made_in[register] = index);
+        open.extend(block.instructions.iter().flat_map(Instruction::reads).map(|read| (index, read)));
+        for edge in &block.edges {
+            predecessors[edge.target].push(index);
+            open.extend(edge.args.iter().map(|&arg| (index, arg)));
+        }
+    }
+    let mut live_in = vec![FxHashSet::default(); program.blocks.len()];
+    while let Some((block, register)) = open.pop() {
+        if made_in[register] != block && live_in[block].insert(register) {
+            open.extend(predecessors[block].iter().map(|&from| (from, register)));
+        }
+    }
+    live_in
+}
+
+fn live_out(program: &Program, live_in: &[FxHashSet<Register>], block: usize) -> FxHashSet<Register> {
+    program.blocks[block].edges.iter().flat_map(|edge| live_in[edge.target].iter().chain(&edge.args)).copied().collect()
+}
+
+/// A parameter shares a register with the value passed to it, unless that value is still wanted for something else.
+fn copy_shared_arguments(program: &mut Program, live_in: &[FxHashSet<Register>]) {
+    for index in 0..program.blocks.len() {
+        let mut block = std::mem::take(&mut program.blocks[index]);
+        let position = block.instructions.last().map_or(Position::UNKNOWN, |last| last.position);
+        for edge in &mut block.edges {
+            let params = if edge.target == index { &block.params } else { &program.blocks[edge.target].params };
+            let mut passed = FxHashSet::default();
+            for arg in edge.args.iter_mut().take(params.len()) {
+                if live_in[edge.target].contains(arg) || !passed.insert(*arg) {
+                    let (source, bits) = (Operand::Register(*arg), program.bits[*arg]);
+                    *arg = program.new_register(bits);
+                    let branches = block.instructions.iter().rev().take_while(|it| it.opcode == Opcode::Branch).count();
+                    let copy = Instruction::new(Opcode::Move, bits, &[*arg], &[source], position);
+                    block.instructions.insert(block.instructions.len() - branches, copy);
+                }
+            }
+        }
+        program.blocks[index] = block;
+    }
+}
+
+/// Returns the bytes of stack that are needed.
+fn spill(program: &mut Program, live_in: &[FxHashSet<Register>], limit: u32) -> u32 {
+    let mut spilled = FxHashSet::default();
+    // A value that is evicted late in a loop is also missing early in its next round, which takes a second look.
+    for index in (0..program.blocks.len()).rev() {
+        evict(program, live_in, index, limit, &mut spilled);
+    }
+    let reloaded: Vec<_> = (0..program.blocks.len()).map(|i| evict(program, live_in, i, limit, &mut spilled)).collect();
+    let (mut on_stack, mut most) = (0, 0);
+    let mut last_reload = FxHashMap::default();
+    for (block, instructions) in reloaded.iter().enumerate() {
+        let reloads = instructions.iter().enumerate().filter(|(_, it)| it.opcode == Opcode::Reload);
+        last_reload.extend(reloads.map(|(at, reload)| (reload.results[0], (block, at))));
+    }
+    for (index, instructions) in reloaded.into_iter().enumerate() {
+        let block = &mut program.blocks[index];
+        let store = |register: Register, position| {
+            let mut store = Instruction::new(Opcode::Spill, 32, &[], &[Operand::Register(register)], position);
+            store.amount = f64::from(words(program.bits[register])) / WORDS_PER_ACCESS;
+            spilled.contains(&register).then_some(store)
+        };
+        let first = instructions.first().map_or(Position::UNKNOWN, |first| first.position);
+        block.instructions = block.params.iter().filter_map(|&param| store(param, first)).collect();
+        on_stack += block.instructions.iter().flat_map(Instruction::reads).map(|r| words(program.bits[r])).sum::<u32>();
+        for (at, instruction) in instructions.into_iter().enumerate() {
+            let (results, position) = (instruction.results.clone(), instruction.position);
+            let is_reload = instruction.opcode == Opcode::Reload;
+            block.instructions.push(instruction);
+            for result in results {
+                if !is_reload && let Some(store) = store(result, position) {
+                    block.instructions.push(store);
+                    on_stack += words(program.bits[result]);
+                }
+                most = most.max(on_stack);
+                let in_loop = program.loops.iter().any(|around| (around.first..=around.last).contains(&index));
+                if is_reload && !in_loop && last_reload[&result] == (index, at) {
+                    on_stack = on_stack.saturating_sub(words(program.bits[result]));
+                }
+            }
+        }
+    }
+    4 * most
+}
+
+/// One block's instructions with the reloads that they need. What it has to evict is added to `spilled`.
+fn evict(
+    program: &Program,
+    live_in: &[FxHashSet<Register>],
+    index: usize,
+    limit: u32,
+    spilled: &mut FxHashSet<Register>,
+) -> Vec<Instruction> {
+    let block = &program.blocks[index];
+    let end = block.instructions.len();
+    // Each register's uses, the last first.
+    let mut uses: FxHashMap<_, _> = live_out(program, live_in, index).into_iter().map(|r| (r, vec![end])).collect();
+    for (at, instruction) in block.instructions.iter().enumerate().rev() {
+        instruction.reads().for_each(|read| uses.entry(read).or_default().push(at));
+    }
+    let next_use = |uses: &FxHashMap<Register, Vec<usize>>, register| Some((*uses.get(&register)?.last()?, register));
+    let entering = live_in[index].iter().filter(|register| !spilled.contains(register)).chain(&block.params);
+    let mut resident: BTreeSet<_> = entering.filter_map(|&register| next_use(&uses, register)).collect();
+    let mut size: u32 = resident.iter().map(|&(_, register)| words(program.bits[register])).sum();
+    let mut instructions = Vec::new();
+    for (at, instruction) in block.instructions.iter().enumerate() {
+        for read in instruction.reads() {
+            if resident.remove(&(at, read)) {
+                size -= words(program.bits[read]);
+            } else {
+                let reload =
+                    instructions.push_mut(Instruction::new(Opcode::Reload, 32, &[read], &[], instruction.position));
+                reload.amount = f64::from(words(program.bits[read])) / WORDS_PER_ACCESS;
+            }
+            uses.get_mut(&read).map(Vec::pop);
+        }
+        for register in instruction.reads().chain(instruction.results.iter().copied()) {
+            if next_use(&uses, register).is_some_and(|entry| resident.insert(entry)) {
+                size += words(program.bits[register]);
+            }
+        }
+        while size > limit
+            && let Some((_, furthest)) = resident.pop_last()
+        {
+            size -= words(program.bits[furthest]);
+            spilled.insert(furthest);
+        }
+        instructions.push(instruction.clone());
+    }
+    instructions
+}

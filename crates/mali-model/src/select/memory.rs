@@ -1,0 +1,213 @@
+//! Addresses and accesses. Neighbouring loads, or stores, become one of up to 128 bits.
+
+use super::Selector;
+use crate::Family;
+use crate::machine::{Opcode, Operand};
+use kernlens_ir::{Access, Function, ImageOp, Inst, Op, SecondaryMap, Space, Type, Value};
+use kernlens_opt::{base_and_offset, written_space};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The most that one thread moves in a cycle.
+pub const ACCESS_BYTES: u32 = 16;
+
+/// For the first load or the last store of each run of neighbours, the whole run.
+#[derive(Default)]
+pub struct Merged(FxHashMap<Value, Vec<Value>>);
+
+/// An access, with the bytes that it covers from its base.
+type Span = (i64, i64, Value);
+
+fn accessed(function: &Function, inst: &Inst) -> Option<(Access, Type)> {
+    match inst.op {
+        Op::Load(access) => Some((access, inst.ty)),
+        Op::Store(access) => Some((access, function.type_of(inst.args[1]))),
+        _ => None,
+    }
+}
+
+fn span(function: &Function, value: Value) -> Option<(Value, Span)> {
+    let inst = &function.insts[value];
+    let (access, ty) = accessed(function, inst)?;
+    let (base, offset) = base_and_offset(function, inst.args[0]);
+    let at = |component: u32| offset.saturating_add((component * ty.scalar.bytes()).into());
+    Some((base, (at(access.components.trailing_zeros()), at(16 - access.components.leading_zeros()), value)))
+}
+
+impl Merged {
+    pub fn find(function: &Function, is_uniform: &SecondaryMap<Value, bool>) -> Self {
+        let mut merged = Self::default();
+        for block in function.blocks.values() {
+            // By space and whether they are stores: the accesses that nothing has come between, by base.
+            let mut open = FxHashMap::<(Space, bool), FxHashMap<Value, Vec<(usize, Span)>>>::default();
+            for (index, &value) in block.insts.iter().enumerate().filter(|&(_, &value)| !is_uniform[value]) {
+                let inst = &function.insts[value];
+                let access = accessed(function, inst).map(|(access, _)| access);
+                let Some(space) = access.map(|access| access.space).or(written_space(inst)) else { continue };
+                let (writes, found) = (written_space(inst).is_some(), span(function, value));
+                let mergeable = found.filter(|_| access.is_some_and(|access| !access.volatile));
+                open.retain(|&(other, are_stores), bases| {
+                    let overlaps = other == space || other == Space::Generic || space == Space::Generic;
+                    let continues =
+                        are_stores && writes && mergeable.is_some_and(|(base, _)| bases.contains_key(&base));
+                    let ends = overlaps && (writes || are_stores) && !continues;
+                    if ends {
+                        bases.drain().for_each(|(_, spans)| merged.join(spans, are_stores));
+                    }
+                    !ends
+                });
+                match mergeable {
+                    Some((base, span)) => {
+                        open.entry((space, writes)).or_default().entry(base).or_default().push((index, span))
+                    }
+                    None => merged.0.extend(found.map(|_| (value, vec![value]))),
+                }
+            }
+            for ((_, are_stores), bases) in open {
+                bases.into_values().for_each(|spans| merged.join(spans, are_stores));
+            }
+        }
+        merged
+    }
+
+    pub fn leads(&self, value: Value) -> bool {
+        self.0.contains_key(&value)
+    }
+
+    fn join(&mut self, mut spans: Vec<(usize, Span)>, are_stores: bool) {
+        spans.sort_by_key(|&(_, span)| span);
+        let mut rest = &spans[..];
+        while let Some(&(_, (start, mut end, _))) = rest.first() {
+            let joins = |&&(_, (next, next_end, _)): &&(usize, Span)| {
+                std::mem::replace(&mut end, next_end) == next && next_end.saturating_sub(start) <= ACCESS_BYTES.into()
+            };
+            let (run, later) = rest.split_at(1 + rest[1..].iter().take_while(joins).count());
+            let leader = if are_stores { run.iter().max() } else { run.iter().min() };
+            self.0.extend(leader.map(|&(_, span)| (span.2, run.iter().map(|&(_, span)| span.2).collect())));
+            rest = later;
+        }
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn memory(&mut self, value: Value, inst: &Inst) {
+        match inst.op {
+            Op::Load(_) | Op::Store(_) => self.access(value),
+            Op::Offset { scale } => self.offset(value, scale, inst),
+            Op::IsIn(_) => {
+                let pointer = self.operand(inst.args[0]);
+                self.define(value, Opcode::Compare, &[pointer]);
+            }
+            Op::Barrier(_) | Op::Fence | Op::WaitEvents => drop(self.push(Opcode::Barrier, 32, &[], &[])),
+            Op::Image(ImageOp::Read(_)) => self.message(value, Opcode::Texture, &inst.args[1..2], 1.0),
+            Op::Image(ImageOp::Write(_)) => self.store_texel(value, &inst.args[1..]),
+            Op::Atomic(_) => {
+                let address = self.address(inst.args[0]);
+                self.message(value, Opcode::Atomic, &inst.args[3..inst.args.len().min(5)], 1.0);
+                self.emitted.last_mut().into_iter().for_each(|atomic| atomic.operands.extend(address.clone()));
+            }
+            Op::Copy { .. } | Op::Fill { .. } | Op::AsyncCopy { .. } => {
+                let bytes = self.function.constant(inst.args[2]).filter(|_| !matches!(inst.op, Op::AsyncCopy { .. }));
+                self.program.open_copies.extend(bytes.is_none().then_some(self.position));
+                let accesses = bytes.map_or(1, |bytes| bytes.div_ceil(ACCESS_BYTES.into())) as f64;
+                let amount = if matches!(inst.op, Op::Fill { .. }) { accesses } else { 2.0 * accesses };
+                self.message(value, Opcode::Store, &inst.args[..2], amount);
+            }
+            // Each reserves room in a buffer, and writes its arguments there.
+            Op::Printf | Op::Device(_) => {
+                let bytes: u32 = inst.args.iter().map(|&arg| self.type_of(arg).stride()).sum();
+                self.push(Opcode::Atomic, 32, &[], &[]);
+                self.message(value, Opcode::Store, &inst.args, bytes.div_ceil(ACCESS_BYTES).into());
+            }
+            _ => self.message(value, Opcode::Load, &inst.args, 1.0),
+        }
+    }
+
+    /// An instruction for a unit that takes and gives registers in a row.
+    pub(super) fn message(&mut self, value: Value, opcode: Opcode, args: &[Value], amount: f64) {
+        let mut operands = Vec::new();
+        for &arg in args {
+            let scalars = self.scalars(arg);
+            operands.extend(self.stage(scalars, self.bits(arg)));
+        }
+        let results = self.results(value);
+        self.push(opcode, self.bits(value), &results, &operands).amount = amount;
+    }
+
+    pub(super) fn store_texel(&mut self, value: Value, args: &[Value]) {
+        self.push(Opcode::Locate, 32, &[], &[]);
+        self.message(value, Opcode::Store, args, 1.0);
+    }
+
+    /// Valhall's accesses add a constant to their address, and Midgard's a scaled index as well.
+    fn address(&mut self, pointer: Value) -> Vec<Operand> {
+        let base = base_and_offset(self.function, pointer).0;
+        let inst = self.inst(base);
+        match (self.target.family, &inst.op) {
+            (Family::Bifrost, _) => vec![self.operand(pointer)],
+            (Family::Midgard, Op::Offset { scale }) if scale.is_power_of_two() => self.operands(&inst.args),
+            _ => vec![self.operand(base)],
+        }
+    }
+
+    fn access(&mut self, leader: Value) {
+        let Some(run) = self.accesses.0.remove(&leader) else { return };
+        let mut operands = self.address(self.inst(run[0]).args[0]);
+        let (mut results, mut bytes) = (Vec::new(), 0);
+        for &value in &run {
+            let inst = self.inst(value);
+            bytes += span(self.function, value).map_or(0, |(_, (start, end, _))| (end - start) as u32);
+            results.extend(self.results(value));
+            if let Op::Store(access) = inst.op {
+                let scalars = self.scalars(inst.args[1]).into_iter().enumerate();
+                let stored = scalars.filter(|(index, _)| access.components >> index & 1 != 0).map(|(_, scalar)| scalar);
+                operands.extend(self.stage(stored.collect(), self.bits(inst.args[1])));
+            }
+        }
+        let opcode = if self.type_of(leader) == Type::VOID { Opcode::Store } else { Opcode::Load };
+        self.push(opcode, 8 * bytes, &results, &operands).amount = bytes.div_ceil(ACCESS_BYTES).into();
+    }
+
+    fn offset(&mut self, value: Value, scale: u64, inst: &Inst) {
+        let mut base = inst.args[0];
+        for _ in 0..4 {
+            base = if matches!(self.inst(base).op, Op::Offset { .. }) { self.inst(base).args[0] } else { base };
+        }
+        // Bifrost reaches the stack and shared memory by 32-bit offsets.
+        let is_short = self.target.family == Family::Bifrost
+            && match self.inst(base).op {
+                Op::GlobalAddress(global) => self.module.globals[global].space != Space::Global,
+                ref op => matches!(op, Op::Begin(_)),
+            };
+        let scaling: &[Opcode] = match scale {
+            1 => &[],
+            _ if !scale.is_power_of_two() => &[Opcode::Imul],
+            _ if self.target.family >= Family::Valhall => &[],
+            _ => &[Opcode::Bits],
+        };
+        let opcodes = [scaling, if is_short { &[Opcode::Iadd] } else { self.long_addition() }].concat();
+        let operands = self.operands(&inst.args);
+        self.chain(value, &opcodes, &operands);
+        if is_short {
+            let register = self.register(value, 0);
+            self.program.bits[register] = 32;
+        }
+    }
+
+    pub(super) fn measure_variables(&mut self) {
+        let mut seen = FxHashSet::default();
+        for inst in self.function.placed().filter(|inst| inst.args.is_empty() && seen.insert(inst.op.clone())) {
+            match inst.op {
+                Op::Begin(slot) => {
+                    let slot = &self.function.slots[slot];
+                    self.program.array_bytes = self.program.array_bytes.saturating_add(slot.size);
+                    self.program.array.get_or_insert((slot.variable.position, slot.variable.name.to_string()));
+                }
+                Op::GlobalAddress(global) if self.module.globals[global].space == Space::Local => {
+                    self.program.shared_bytes =
+                        self.program.shared_bytes.saturating_add(self.module.globals[global].size)
+                }
+                _ => {}
+            }
+        }
+    }
+}
