@@ -188,8 +188,11 @@ impl Reader<'_> {
         let capacity = header.pipe.filter(|capacity| (1..=Pipe::MAX_PACKETS).contains(capacity));
         let capacity = capacity
             .ok_or_else(|| format!("a pipe needs <pipe=N>, with room for 1 to {} packets", Pipe::MAX_PACKETS))?;
-        let packet =
-            header.packet.or(parameter.variable.ty.map(|ty| self.module.types.size(ty))).filter(|&packet| packet > 0);
+        let declared = parameter.variable.ty.map(|ty| self.module.types.size(ty)).filter(|&packet| packet > 0);
+        if let Some((given, size)) = header.packet.zip(declared).filter(|(given, size)| given != size) {
+            return Err(format!("packet is {given}, but `{}` has {size} bytes", parameter.type_name));
+        }
+        let packet = header.packet.or(declared).filter(|&packet| packet > 0);
         let packet = packet.ok_or_else(|| format!("add packet=N, the size in bytes of `{}`", parameter.type_name))?;
         self.reserve(capacity.saturating_mul(packet))?;
         let size = header.size.or(header.initial.is_none().then_some(0));

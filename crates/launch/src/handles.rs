@@ -40,19 +40,28 @@ pub fn extents(text: &str, shape: ImageShape, type_name: &str) -> Result<[u64; 3
 
 /// From a list such as `normalized,repeat,linear`, or the `CLK_` constants joined by `|`.
 pub fn sampler(text: &str) -> Result<Sampler, String> {
-    let mut sampler = Sampler::default();
-    for word in text.to_ascii_lowercase().split([',', '|']) {
-        match ["clk_", "address_", "filter_"].into_iter().fold(word, str::trim_start_matches) {
-            "normalized" | "normalized_coords_true" => sampler.is_normalized = true,
-            "unnormalized" | "normalized_coords_false" => sampler.is_normalized = false,
-            "linear" => sampler.is_linear = true,
-            "nearest" => sampler.is_linear = false,
-            other => {
-                sampler.addressing = other.parse::<Addressing>().map_err(|_| {
-                    let choices = "normalized, unnormalized, nearest, linear, none, clamp, clamp_to_edge, repeat, mirrored_repeat";
-                    format!("'{}' is no word for a sampler; choose from {choices}", shorten(word))
-                })?;
+    const CHOICES: &str =
+        "normalized, unnormalized, nearest, linear, none, clamp, clamp_to_edge, repeat, mirrored_repeat";
+    let (mut sampler, text) = (Sampler::default(), text.to_ascii_lowercase());
+    let [mut coordinates, mut filter, mut addressing] = [None; 3];
+    for word in text.split([',', '|']) {
+        let setting = match ["clk_", "address_", "filter_"].into_iter().fold(word, str::trim_start_matches) {
+            name @ ("normalized" | "normalized_coords_true" | "unnormalized" | "normalized_coords_false") => {
+                sampler.is_normalized = matches!(name, "normalized" | "normalized_coords_true");
+                &mut coordinates
             }
+            name @ ("linear" | "nearest") => {
+                sampler.is_linear = name == "linear";
+                &mut filter
+            }
+            name => {
+                let unknown = |_| format!("'{}' is no word for a sampler; choose from {CHOICES}", shorten(word));
+                sampler.addressing = name.parse::<Addressing>().map_err(unknown)?;
+                &mut addressing
+            }
+        };
+        if let Some(earlier) = setting.replace(word) {
+            return Err(format!("'{}' and '{}' set the same thing in a sampler", shorten(earlier), shorten(word)));
         }
     }
     Ok(sampler)

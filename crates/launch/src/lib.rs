@@ -134,6 +134,9 @@ fn refine(range: &mut NdRange, word: &str) -> Result<(), String> {
         ("dimensions", _) => return Err("Expected dimensions=1, 2 or 3, with no spaces".into()),
         _ => return Err(format!("Expected argument header <...>, but found '{}'", scanner::shorten(word))),
     }
+    if (0..3).any(|axis| range.offset[axis].checked_add(range.global[axis]).is_none()) {
+        return Err("the offset plus the global size is over the limit of 2^64".into());
+    }
     let is_used = |axis: usize| (range.global[axis], range.local[axis], range.offset[axis]) != (1, 1, 0);
     if (range.dimensions as usize..3).any(is_used) {
         return Err(format!("with dimensions={}, the later sizes must be 1 and their offsets 0", range.dimensions));

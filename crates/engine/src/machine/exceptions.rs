@@ -102,7 +102,8 @@ fn raised(check: FloatCheck, bits: &[u64], result: f64, operands: &[f64]) -> [Op
             FloatSource::Binary(Binary::FloatDiv) => operands[1] == 0.0,
             _ => false,
         };
-        return only(if is_pole { Exception::DivideByZero } else { Exception::Overflow });
+        let overflow = [Some(Exception::Overflow), Some(Exception::Inexact), None];
+        return if is_pole { only(Exception::DivideByZero) } else { overflow };
     }
     // The exponent of a zero or a denormal has no bit set.
     let is_tiny = bits[0] & float_bits(check.result, f64::INFINITY) == 0;

@@ -43,7 +43,7 @@ fn cases(source: &str) -> Vec<Case> {
     cases
 }
 
-fn check_file(name: &str) {
+fn check_file(name: &str, flags: &[&str]) {
     let source = std::fs::read_to_string(format!("{}/tests/kernels/{name}.cl", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let setting = |name| source.lines().find_map(|line| directive(line, name)).unwrap_or("");
     let (folder, cases, mut faults) = (Folder::new(), cases(&source), Vec::new());
@@ -55,7 +55,9 @@ fn check_file(name: &str) {
         let run = |bug: u8, isa: &str| {
             let options = format!("-w -DBUG={bug} {}", setting("options"));
             let mut command = folder.sim_command(&["k.sim", "--timeout", "60", "--build-options", &options]);
-            folder.finish(command.args(setting("flags").split_whitespace()).env("KERNLENS_SIMD", isa).output())
+            folder.finish(
+                command.args(setting("flags").split_whitespace()).args(flags).env("KERNLENS_SIMD", isa).output(),
+            )
         };
         for isa in ["portable", "avx2", "best"] {
             let right = run(0, isa);
@@ -84,12 +86,20 @@ macro_rules! files {
     ($($name:ident)*) => {$(
         #[test]
         fn $name() {
-            check_file(stringify!($name));
+            check_file(stringify!($name), &[]);
         }
     )*};
 }
 
 files!(
     aliases arithmetic async_copies atomics barriers bounds builtins classes collectives control_flow data enqueue
-    exceptions extensions generic_memory halves idioms images null_handles packing pipes pointers races uninitialized waiting
+    exceptions extensions generic_memory halves idioms images null_handles packing pipes pointers races uninitialized
+    vectors waiting
 );
+
+#[test]
+fn group_functions_at_every_sub_group_size() {
+    for size in ["4", "8", "16", "32", "64"] {
+        check_file("group_functions", &["--sub-group-size", size]);
+    }
+}

@@ -2,8 +2,12 @@
 
 mod bad_input;
 mod building;
+mod data_files;
 mod harness;
+mod images;
 mod kernels;
+mod languages;
+mod memory_model;
 mod numbers;
 mod overloads;
 mod reports;

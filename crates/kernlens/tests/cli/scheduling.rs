@@ -33,7 +33,8 @@ fn findings_and_output_do_not_depend_on_the_number_of_threads() {
 
 #[test]
 fn faults_without_races_are_counted_exactly_by_many_threads() {
-    let source = "kernel void k(global int *a, global int *sum) { int i = get_global_id(0); atomic_add(sum, a[i] + 7 / (i % 1000)); }";
+    let source = "kernel void k(global int *a, global int *sum) {
+        int i = get_global_id(0); atomic_add(sum, a[i] + 7 / (i % 1000)); }";
     let folder = Folder::with_kernel(source, "1000000 1 1 100 1 1 <size=3000000 fill=1> <size=4 fill=0 dump>");
     let run = folder.sim(&["k.sim", "--num-threads", "4"]);
     let facts: Vec<_> =

@@ -2,7 +2,10 @@
 
 use crate::harness::{Folder, simulate};
 
-const SCALE: &str = "kernel void k(global const float *x, global float *y, float s, local float *t) {\n  y[get_global_id(0)] = s * x[get_global_id(0)];\n}\n";
+const SCALE: &str = "kernel void k(global const float *x, global float *y, float s, local float *t) {
+  y[get_global_id(0)] = s * x[get_global_id(0)];
+}
+";
 const SCALE_SIM: &str =
     "k.cl  # program\nk\n4 1 1\n2 1 1\n<size=16 ro range=1:0.5:2.5>\n<size=16 fill=0 dump>\n<size=4> 3\n<size=8>\n";
 const SCALE_DUMP: &str = "\nArgument 'y': 16 bytes\n  y[0] = 3\n  y[1] = 4.5\n  y[2] = 6\n  y[3] = 7.5\n\n";

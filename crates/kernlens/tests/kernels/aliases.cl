@@ -32,3 +32,14 @@ kernel void promise_ends_with_its_block(global int *data) {
   }
   data[0] += 1;
 }
+
+// launch: 1 / 1 <size=4 fill=0 dump>
+// gives: 3
+void swap(int *restrict a, int *restrict b) {
+  *a ^= *b, *b ^= *a, *a ^= *b; // expect: restrict-alias
+}
+kernel void private_variables(global int *out) {
+  int pair[2] = {1, 3};
+  swap(pair, pair + 1 - BUG);
+  *out = pair[0];
+}

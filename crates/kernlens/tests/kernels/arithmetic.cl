@@ -80,5 +80,6 @@ kernel void constants_that_are_cast_out_of_range(global int *out) {
 // gives: 1 2 8 12
 kernel void classes_of_floats(global float *in, global int *out) {
   float x = in[get_global_id(0)];
-  out[get_global_id(0)] = __builtin_isnan(x) + 2 * !!__builtin_isinf(x) + 4 * __builtin_isnormal(x) + 8 * __builtin_isfinite(x);
+  out[get_global_id(0)] =
+      __builtin_isnan(x) + 2 * !!__builtin_isinf(x) + 4 * __builtin_isnormal(x) + 8 * __builtin_isfinite(x);
 }

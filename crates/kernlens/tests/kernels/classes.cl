@@ -17,7 +17,8 @@ kernel void templates_and_lambdas(global int *out) {
   int scale = get_global_id(0) + 1;
   maths::Array<int, 3> numbers;
   for (int i = 0; i < 3 - BUG; i++) numbers[i] = i + 1;
-  out[get_global_id(0)] = numbers.fold(0, [&](int total, int item) { return total + item * scale; }); // expect: uninitialized
+  int sum = numbers.fold(0, [&](int total, int item) { return total + item * scale; });
+  out[get_global_id(0)] = sum; // expect: uninitialized
 }
 
 struct Counter {

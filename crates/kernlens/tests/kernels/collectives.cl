@@ -6,14 +6,16 @@
 // gives: 6 3 2147483647 4 6 2 3 4 6 6 -1 4 -3 1 2147483647 -9 -3 6 1 -9 -3 -3 1 -9
 kernel void of_work_groups(global int *in, global int4 *out) {
   int i = get_global_id(0), x = in[i];
-  out[i] = (int4)(work_group_reduce_add(x), work_group_scan_inclusive_add(x), work_group_scan_exclusive_min(x), work_group_broadcast(x, 2));
+  out[i] = (int4)(work_group_reduce_add(x), work_group_scan_inclusive_add(x), work_group_scan_exclusive_min(x),
+                  work_group_broadcast(x, 2));
 }
 
 // launch: 2x2 / 2x2 <size=16 fill=0 dump>
 // gives: 212.5 212.5 212.5 212.5
 kernel void votes_and_floats(global float *out) {
   int i = get_local_linear_id();
-  out[i] = 1000 * !!work_group_all(i) + 10 * !!work_group_any(i) + 100 * work_group_broadcast(i, 0, 1) + work_group_reduce_max(i - 0.5f);
+  out[i] = 1000 * !!work_group_all(i) + 10 * !!work_group_any(i) + 100 * work_group_broadcast(i, 0, 1) +
+           work_group_reduce_max(i - 0.5f);
 }
 
 // launch: 4 / 4 <size=16 fill=0 dump>
@@ -49,7 +51,8 @@ kernel void queries(global int *out) {
 kernel void shuffles(global uchar4 *out) {
   uchar i = get_local_id(0);
   uint lane = get_sub_group_local_id();
-  out[i] = (uchar4)(sub_group_shuffle_xor(i, 1), sub_group_rotate(i, 2), sub_group_clustered_rotate(i, 1, 2), sub_group_shuffle(i, lane));
+  out[i] = (uchar4)(sub_group_shuffle_xor(i, 1), sub_group_rotate(i, 2), sub_group_clustered_rotate(i, 1, 2),
+                    sub_group_shuffle(i, lane));
 }
 
 // launch: 4 / 4 <size=16 fill=0 dump>
@@ -65,7 +68,8 @@ kernel void ballots_among_some(global uint *out) {
   int i = get_local_id(0);
   if (i % 2) {
     uint4 present = sub_group_ballot(1);
-    out[i] = present.x * 1000 + sub_group_ballot_bit_count(present) * 100 + sub_group_ballot_exclusive_scan(present) * 10 + !!sub_group_elect();
+    out[i] = present.x * 1000 + sub_group_ballot_bit_count(present) * 100 +
+             sub_group_ballot_exclusive_scan(present) * 10 + !!sub_group_elect();
   }
 }
 
@@ -73,7 +77,10 @@ kernel void ballots_among_some(global uint *out) {
 // gives: 0 0 0 0 24 2 2 1 24 6 7 1 24 24 7 1
 kernel void arithmetic_among_some(global int4 *out) {
   int i = get_local_id(0), x = i + 1;
-  if (i > 0) out[i] = (int4)(sub_group_non_uniform_reduce_mul(x), sub_group_non_uniform_scan_inclusive_mul(x), sub_group_clustered_reduce_add(x, 2), sub_group_broadcast_first(i) * !!sub_group_non_uniform_all_equal(7.0f));
+  if (i > 0)
+    out[i] = (int4)(sub_group_non_uniform_reduce_mul(x), sub_group_non_uniform_scan_inclusive_mul(x),
+                    sub_group_clustered_reduce_add(x, 2),
+                    sub_group_broadcast_first(i) * !!sub_group_non_uniform_all_equal(7.0f));
 }
 
 // launch: 8 / 8 <size=32 fill=0 dump>

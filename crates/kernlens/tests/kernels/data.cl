@@ -60,7 +60,8 @@ kernel void doubles(double tenth, global double *out) {
 // gives: 1:   1.50|0xff|-3|ab |c|1,2|1.000000e+00,2.500000e+00|100% second 1 after 0 after 1
 kernel void printing(void) {
   int i = get_global_id(0);
-  printf("%d: %6.2f|%#x|%ld|%-3.2s|%c|%v2hhu|%v2hle|100%%\n", i, 1.5f, 255, -3L, "abc", 'c', (uchar2)(1, 2), (float2)(1, 2.5f));
+  printf("%d: %6.2f|%#x|%ld|%-3.2s|%c|%v2hhu|%v2hle|100%%\n", i, 1.5f, 255, -3L, "abc", 'c',
+         (uchar2)(1, 2), (float2)(1, 2.5f));
   printf("second %d\n", i);
   barrier(CLK_LOCAL_MEM_FENCE);
   printf("after %d\n", i);

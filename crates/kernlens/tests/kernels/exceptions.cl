@@ -24,3 +24,25 @@ kernel void overflow_and_underflow(float big, global float *out) {
 // launch: 1 / 1 <size=8 dump> nan inf
 // gives: nan inf
 kernel void special_inputs_only_pass_through(global float2 *data) { *data = *data * 2 + 1; }
+
+// launch: 1 / 1 <size=4> 1.17549435e-38 <size=4 fill=0 dump>
+// gives: 2.35099e-38
+kernel void exact_denormal(float least_normal, global float *out) {
+  *out = least_normal * (BUG ? 0.5f : 2); // expect: fp-exception
+}
+
+// launch: 1 / 1 <size=4> 3e9 <size=8 fill=0 dump>
+// gives: 2147483647 1500000000
+kernel void conversion_out_of_range(float big, global int *out) {
+  out[0] = convert_int_sat(big);
+  out[1] = BUG ? big : big / 2; // expect: fp-exception
+}
+
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+
+// launch: 1 / 1 <size=4> 200 1 <size=8 fill=0 dump>
+// gives: 40000 1 5.29688 0
+kernel void one_component_of_halves(half2 x, global half2 *out) {
+  out[0] = x * x * (half)(1 + BUG); // expect: fp-exception
+  out[1] = log(x - (half)BUG); // expect: fp-exception
+}

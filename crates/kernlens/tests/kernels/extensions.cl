@@ -4,7 +4,8 @@
 // gives: 70 -2 2147483647 10 75 13
 kernel void dot_products(int one, global int *out) {
   uchar4 a = (uchar4)(1, 2, 3, 4) * (uchar)one, b = (uchar4)(5, 6, 7, 8);
-  out[0] = dot(a, b), out[1] = dot(a, (char4)(1, -1, 1, -1)), out[2] = dot_acc_sat(as_char4(a), as_char4(b), INT_MAX - 5);
+  out[0] = dot(a, b), out[1] = dot(a, (char4)(1, -1, 1, -1));
+  out[2] = dot_acc_sat(as_char4(a), as_char4(b), INT_MAX - 5);
   out[3] = dot_4x8packed_uu_uint(as_uint(a), 0x01010101), out[4] = arm_dot_acc(a, b, 5u);
   out[5] = arm_dot_acc((short2)(2, -3), (short2)(5, one), 6);
 }

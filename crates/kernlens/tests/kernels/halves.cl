@@ -12,7 +12,8 @@ kernel void arithmetic(global half *in, half by, global half *out) {
 // gives: 0x3c00 0x3c00 0x3c01 0x3c00 0xbc00 0xbc01 0x7bff 0x7c00
 kernel void directed_stores(float x, global half *out) {
   vstore_half_rte(x, 0, out), vstore_half_rtz(x, 1, out), vstore_half_rtp(x, 2, out), vstore_half_rtn(x, 3, out);
-  vstore_half_rtp(-x, 4, out), vstore_half_rtn(-x, 5, out), vstore_half_rtz(x * 1e9, 6, out), vstore_half(x * 1e9f, 7, out);
+  vstore_half_rtp(-x, 4, out), vstore_half_rtn(-x, 5, out);
+  vstore_half_rtz(x * 1e9, 6, out), vstore_half(x * 1e9f, 7, out);
 }
 
 // launch: 1 / 1 <size=16 range=1:1:8> <size=24 fill=0 dump>

@@ -39,3 +39,24 @@ kernel void reserves_alone(read_only pipe int in, global int *out) {
   commit_read_pipe(in, reserved);
   out[3] = get_pipe_num_packets(in);
 }
+
+// launch: 4 / 4 <pipe=8 size=20 dump> 1 2 3 4 5 <pipe=4 dump>
+// gives: 5 8 6 4 2
+kernel void from_a_group_to_a_sub_group(read_only pipe int in, write_only pipe int out) {
+  int i = get_local_id(0), value;
+  reserve_id_t taken = work_group_reserve_read_pipe(in, 4);
+  read_pipe(in, taken, i, &value);
+  work_group_commit_read_pipe(in, taken);
+  value *= 2;
+  reserve_id_t room = sub_group_reserve_write_pipe(out, 4);
+  write_pipe(out, room, 3 - i, &value);
+  sub_group_commit_write_pipe(out, room);
+}
+
+// launch: 1 / 1 <pipe=2> <size=4 fill=0 dump>
+// gives: -1
+kernel void nothing_comes_from_an_empty_pipe(read_only pipe int in, global int *out) {
+  int value;
+  int status = read_pipe(in, &value);
+  *out = BUG || status == 0 ? value : status; // expect: uninitialized
+}

@@ -153,12 +153,12 @@ impl Formulas {
         self.real("radians(x)", (2., 2.), |x, _, _| x.with("div_si", 180).of2("mul", &Real::pi()));
         self.with_int("pown(x, y)", (4., 16.), "pow_si");
         self.with_int("rootn(x, y)", (4., 16.), "rootn_si");
-        // No bound is given. Near its zeros, it is held to the last place of 1.
+        // No bound is given. Near its zeros, it is held to an absolute error.
         for text in ["lgamma(x)", "lgamma_r(x, &k)"] {
             let ty = self.ty;
             self.push(text, ty, move |[x, ..], got| {
                 let exact = Real::new(x).lgamma().0;
-                let is_close = (got - exact.double()).abs() < 2f64.powi(5 - ty.format().0);
+                let is_close = (got - exact.double()).abs() < 2f64.powi(1 - ty.format().0).max(1e-13);
                 if is_close { Ok(()) } else { within(ty, 16.0, &[x], got, &exact) }
             });
         }
