@@ -6,11 +6,13 @@
 mod builtins;
 mod cache;
 pub mod clang;
+mod embedded;
 pub mod extensions;
 mod format;
 mod llvm;
 mod options;
 pub mod precompiled;
+mod renumbering;
 pub mod spirv;
 mod toolchain;
 pub mod worker;
@@ -152,6 +154,9 @@ impl Compiler {
                 file.path = read.path.to_string_lossy().trim_start_matches("./").to_owned();
                 file.text.clone_from(&read.bytes);
             }
+        }
+        for read in [source].into_iter().chain(&output.headers) {
+            renumbering::apply(&mut module, &read.path.to_string_lossy(), &read.bytes);
         }
         check(&module, BuildError::Internal)?;
         let build = Build { module, log: output.log };

@@ -16,6 +16,7 @@ mod builder;
 pub mod builtin;
 mod cfg;
 mod function;
+mod link;
 mod loops;
 mod module;
 mod op;
@@ -34,6 +35,7 @@ pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use function::{
     Block, BlockData, Edge, Function, Inst, Replacements, Slot, SlotData, Terminator, UnrollHint, Value,
 };
+pub use link::{Item, LinkError, Symbol, link};
 pub use loops::{Layout, Loop};
 pub use module::{FunctionId, Global, GlobalId, ImageShape, Kernel, Module, Parameter, ParameterKind, Relocation};
 pub use op::*;

@@ -16,6 +16,8 @@ pub struct Module {
     pub types: SourceTypes,
     /// Kernels that must run once, with one work-item, before any other: C++ constructors of program-scope objects.
     pub constructors: Vec<FunctionId>,
+    #[serde(default)]
+    pub symbols: Vec<crate::Symbol>,
 }
 
 /// A variable outside private memory: one at program scope, a string, or a kernel's `local` or `constant` variable.
@@ -53,6 +55,9 @@ pub struct Kernel {
     pub required_sub_group: Option<u32>,
     /// Whether the compiler made it, for a block or for constructors.
     pub is_internal: bool,
+    /// As `CL_KERNEL_ATTRIBUTES` gives them.
+    #[serde(default)]
+    pub attributes: String,
     #[serde(default)]
     pub shader: Option<crate::shader::Shader>,
 }
@@ -63,6 +68,9 @@ pub struct Parameter {
     pub kind: ParameterKind,
     /// As written, such as `float4*`.
     pub type_name: String,
+    /// Such as `const restrict` or `read_only`.
+    #[serde(default)]
+    pub qualifiers: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,6 +142,7 @@ impl Kernel {
             uniform_groups: false,
             required_sub_group: None,
             is_internal: false,
+            attributes: String::new(),
             shader: None,
         }
     }
@@ -142,7 +151,7 @@ impl Kernel {
 impl Parameter {
     /// With nothing known of how it was written.
     pub fn new(variable: Variable, kind: ParameterKind) -> Self {
-        Self { variable, kind, type_name: String::new() }
+        Self { variable, kind, type_name: String::new(), qualifiers: String::new() }
     }
 }
 

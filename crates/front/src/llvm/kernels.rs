@@ -36,6 +36,7 @@ pub fn find(unit: &mut Unit, module: &Module) -> Vec<Kernel> {
                 .first()
                 .and_then(|size| size.as_integer())
                 .map(|size| size as u32),
+            attributes: attributes(unit, source),
             is_internal: is_block || name.starts_with("_GLOBAL__"),
             required_group: sizes.iter().filter_map(|size| size.as_integer()).collect::<Vec<_>>().try_into().ok(),
             uniform_groups: source.function_attribute("uniform-work-group-size").is_some_and(|value| value != "false"),
@@ -58,8 +59,35 @@ fn attached(unit: &Unit, kernel: api::Value, kind: &str) -> Vec<api::Value> {
     node.map(|node| unit.source.node_operands(node)).into_iter().flatten().flatten().collect()
 }
 
+fn attributes(unit: &Unit, kernel: api::Value) -> String {
+    let sized = ["reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"].map(|name| {
+        let sizes = attached(unit, kernel, name).into_iter().filter_map(|size| Some(size.as_integer()?.to_string()));
+        (name, sizes.collect::<Vec<_>>().join(","))
+    });
+    let hint = match attached(unit, kernel, "vec_type_hint")[..] {
+        [value, is_signed] => type_name(unit, value.ty(), is_signed.as_integer() == Some(1)),
+        _ => String::new(),
+    };
+    let given = sized.into_iter().chain([("vec_type_hint", hint)]).filter(|(_, inside)| !inside.is_empty());
+    given.map(|(name, inside)| format!("{name}({inside})")).collect::<Vec<_>>().join(" ")
+}
+
+fn type_name(unit: &Unit, ty: api::Type, is_signed: bool) -> String {
+    if ty.kind() == api::TypeKind::LLVMVectorTypeKind {
+        return format!("{}{}", type_name(unit, ty.element(), is_signed), ty.vector_length());
+    }
+    let rank = (unit.layout.size_of(ty).max(1).ilog2() as usize).min(3);
+    match ty.kind() {
+        api::TypeKind::LLVMIntegerTypeKind => {
+            format!("{}{}", if is_signed { "" } else { "u" }, ["char", "short", "int", "long"][rank])
+        }
+        _ => ["", "half", "float", "double"][rank].into(),
+    }
+}
+
 fn parameter(unit: &mut Unit, kernel: api::Value, body: &Function, index: usize) -> Parameter {
     let text = |kind| attached(unit, kernel, kind).get(index).map(|text| text.metadata_text()).unwrap_or_default();
+    let qualifiers = format!("{} {}", text("kernel_arg_access_qual").replace("none", ""), text("kernel_arg_type_qual"));
     let (name, type_name, base_type) = (text("kernel_arg_name"), text("kernel_arg_type"), text("kernel_arg_base_type"));
     let source = kernel.param(index as u32);
     let ty = body.type_of(body.params()[index]);
@@ -79,7 +107,7 @@ fn parameter(unit: &mut Unit, kernel: api::Value, body: &Function, index: usize)
         let name = [name, source.name(), format!("argument{index}")].into_iter().find(|name| !name.is_empty());
         Variable { name: name.unwrap_or_default().into(), ..Variable::temporary(named_type(unit, &base_type)) }
     });
-    Parameter { variable, kind, type_name }
+    Parameter { variable, kind, type_name, qualifiers: qualifiers.trim().into() }
 }
 
 /// Stands in for debug information: the type that a name such as `uint*` starts with.
