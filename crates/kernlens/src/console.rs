@@ -13,6 +13,10 @@ pub fn warn(text: impl Display) {
     say(format_args!("\x1b[1;33mwarning\x1b[0m: {text}"));
 }
 
+pub fn note(text: impl Display) {
+    say(format_args!("\x1b[1mnote\x1b[0m: {text}"));
+}
+
 pub fn fail(status: Status, text: impl Display) -> Status {
     say(format_args!("\x1b[1;31merror\x1b[0m: {text}"));
     status

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod compile;
 mod console;
 mod doctor;
 mod links;
@@ -27,6 +28,8 @@ enum Command {
     /// Run the launches that .sim files describe, under every check
     #[command(after_help = status::HELP, args_override_self = true)]
     Sim(sim::Sim),
+    /// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, and say what the compiler did
+    Compile(compile::Compile),
     /// Make links by which kernlens stands in for the tools that it replaces
     Links(links::Links),
     /// Say what is installed, what is missing and how to get it
@@ -57,6 +60,7 @@ impl Command {
     fn run(self) -> Status {
         match self {
             Self::Sim(sim) => sim.run(),
+            Self::Compile(compile) => compile.run(),
             Self::Links(links) => links.run(),
             Self::Doctor => doctor::run(),
         }

@@ -1,0 +1,124 @@
+//! `-Minfo` and `-Mneginfo`, in PGI's layout and with its key phrases, which users' scripts match.
+
+mod remarks;
+
+use crate::flags::Flags;
+use crate::listing::Listing;
+use crate::outline::Outline;
+use crate::resources::{Resources, mix};
+use crate::target::Target;
+use crate::text::{Module, Place};
+pub use remarks::PASSES;
+use std::collections::BTreeMap;
+
+/// Messages about lines, by function.
+pub struct Feedback<'a> {
+    flags: &'a Flags,
+    outline: &'a Outline,
+    messages: BTreeMap<(Place, &'a str), BTreeMap<u32, Vec<String>>>,
+}
+
+pub fn is_wanted(flags: &Flags) -> bool {
+    flags.is_on("-Minfo") || flags.is_on("-Mneginfo")
+}
+
+impl<'a> Feedback<'a> {
+    pub fn new(flags: &'a Flags, outline: &'a Outline) -> Self {
+        Self { flags, outline, messages: BTreeMap::new() }
+    }
+
+    /// Keeps the message if one of `topics`, such as `-Minfo=loop`, was asked for.
+    pub fn say(&mut self, topics: &[&str], place: &Place, text: impl Into<String>) {
+        let is_asked = topics.iter().any(|key| self.flags.is_on(key)) && !self.flags.is_off(topics[0]);
+        if let Some(function) = self.outline.function_at(place).filter(|_| is_asked) {
+            let of_function = self.messages.entry((function.place.clone(), &function.name)).or_default();
+            let (said, text) = (of_function.entry(place.line).or_default(), text.into());
+            if !said.contains(&text) {
+                said.push(text);
+            }
+        }
+    }
+
+    pub fn note_resources(&mut self, target: &Target, kernels: &[Resources]) {
+        let headline = match target {
+            Target::Nvidia(_) => "Generating Tesla code",
+            Target::Amd(_) => "Generating Radeon code",
+            Target::X86(_) => "Generating Multicore code",
+            _ => "Generating SPIR-V code",
+        };
+        let outline = self.outline;
+        for (kernel, written) in kernels.iter().filter_map(|kernel| Some((kernel, outline.named(&kernel.kernel)?))) {
+            let figures = [
+                kernel.registers.map(|count| format!("{count} registers")),
+                kernel.spill_bytes.map(|bytes| format!("{bytes} bytes spilled")),
+                Some(format!("{} bytes local memory", kernel.local_bytes)),
+                kernel.occupancy.as_ref().map(|occupancy| format!("{}% occupancy", occupancy.percent)),
+            ];
+            let figures: Vec<_> = figures.into_iter().flatten().collect();
+            self.say(&["-Minfo=accel"], &written.place, headline);
+            self.say(&["-Minfo=accel"], &written.place, format!("{target}: {}", figures.join(", ")));
+            if let Some(bytes @ 1..) = kernel.private_bytes.or(kernel.spill_bytes) {
+                let text = format!("{bytes} bytes not kept in registers: spills, or arrays with indices that vary");
+                self.say(&["-Mneginfo=accel"], &written.place, text);
+            }
+        }
+    }
+
+    /// What only the final code shows.
+    pub fn note_code(&mut self, listing: &Listing) {
+        let mut prefetches = BTreeMap::<_, u32>::new();
+        for (symbol, instruction) in
+            listing.functions.iter().flat_map(|(name, all)| all.iter().map(move |it| (name, it)))
+        {
+            let place = Place { file: listing.file(instruction).to_owned(), line: instruction.line, column: 0 };
+            if mix::is_fused_multiply_add(instruction.mnemonic()) {
+                self.say(&["-Minfo=opt"], &place, "FMA (fused multiply-add) instruction(s) generated");
+            } else if instruction.mnemonic().starts_with("prefetch") {
+                let start = self.outline.loop_at(&place).map_or(place, |found| found.start.clone());
+                *prefetches.entry((start, symbol, instruction.innermost_loop)).or_default() += 1;
+            }
+        }
+        for ((start, ..), count) in prefetches {
+            self.say(&["-Minfo=loop"], &start, format!("Generated {count} prefetch instructions for the loop"));
+        }
+    }
+
+    /// `before` and `after` are the program on either side of the optimiser.
+    pub fn note_parameters(&mut self, before: &Module, after: &Module) {
+        for written in &self.outline.functions {
+            let (Some(old), Some(new)) = (before.function(&written.symbol), after.function(&written.symbol)) else {
+                continue;
+            };
+            let pointers = |params: &[String]| params.iter().filter(|param| param.starts_with("ptr")).count();
+            if let Some(count @ 1..) = old.params.len().checked_sub(new.params.len()) {
+                self.say(&["-Minfo=ipa"], &written.place, format!("IPA: {count} argument(s) removed"));
+            } else if pointers(&new.params) < pointers(&old.params) {
+                self.say(&["-Minfo=ipa"], &written.place, "IPA: pointer argument(s) replaced by values");
+            }
+        }
+    }
+
+    pub fn render(&self) -> String {
+        let mut text = String::new();
+        for ((_, name), lines) in &self.messages {
+            text += &format!("{name}:\n");
+            for (line, said) in lines {
+                text += &format!("{line:7}, {}\n", said.join("\n         "));
+            }
+        }
+        text
+    }
+}
+
+/// A line for each of the user's functions, as written.
+pub fn call_graph(module: &Module, outline: &Outline) -> String {
+    let mut text = String::new();
+    for written in outline.functions.iter().filter(|function| !function.is_kernel) {
+        let callees = module.function(&written.symbol).into_iter().flat_map(|function| function.callees());
+        let names: std::collections::BTreeSet<_> =
+            callees.filter_map(|it| Some(outline.named(it)?.name.as_str())).collect();
+        let names = Vec::from_iter(names).join(", ");
+        text += &format!("{} calls {}\n", written.name, if names.is_empty() { "nothing" } else { &names });
+    }
+    text
+}

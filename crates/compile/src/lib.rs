@@ -1,0 +1,61 @@
+//! The offline compiler: from OpenCL source to PTX, AMD code objects, x86 objects, SPIR-V and precompiled programs.
+//!
+//! clang, `opt` and `llc` run as child processes, since back ends crash on input that they dislike. Between them the
+//! program is LLVM's text, which is edited where no option gives a flag its effect.
+
+mod build;
+mod builtins;
+mod feedback;
+pub mod flags;
+mod listing;
+mod notes;
+mod outline;
+pub mod resources;
+mod target;
+mod text;
+pub mod tools;
+mod tuning;
+mod work_group;
+
+use flags::Flags;
+use kernlens_front::{BuildError, BuildOptions, Source};
+pub use notes::notes;
+use resources::Resources;
+pub use target::{Target, select as select_targets};
+
+pub struct Request {
+    /// They are linked into one program.
+    pub sources: Vec<Source>,
+    pub options: BuildOptions,
+    pub flags: Flags,
+    pub product: Product,
+    /// What occupancy is worked out for, in kernels that do not require a size.
+    pub group_size: u64,
+    /// Whether the resources are wanted. Some take another program to measure.
+    pub measures: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Product {
+    Nothing,
+    /// With source lines.
+    Assembly,
+    Binary,
+}
+
+#[derive(Default)]
+pub struct Compiled {
+    pub product: Vec<u8>,
+    pub kernels: Vec<Resources>,
+    /// clang's warnings.
+    pub log: String,
+    pub notes: Vec<String>,
+    /// For `-Minfo` and its kin.
+    pub feedback: String,
+}
+
+impl Request {
+    pub fn compile(&self, target: &Target) -> Result<Compiled, BuildError> {
+        build::run(self, target)
+    }
+}

@@ -1,0 +1,154 @@
+//! Finds and runs the programs and libraries that code generation needs.
+
+use kernlens_front::{BuildError, Toolchain};
+use std::env;
+use std::ffi::OsStr;
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Component {
+    pub name: &'static str,
+    /// The Debian package that has it.
+    pub package: &'static str,
+    pub purpose: &'static str,
+    /// An environment variable that names the file. No other place is searched then.
+    variable: &'static str,
+}
+
+const fn component(
+    name: &'static str,
+    package: &'static str,
+    purpose: &'static str,
+    variable: &'static str,
+) -> Component {
+    Component { name, package, purpose, variable }
+}
+
+pub const LINK: Component = component("llvm-link", "llvm-22", "every target", "KERNLENS_LLVM_LINK");
+pub const OPT: Component = component("opt", "llvm-22", "every target", "KERNLENS_OPT");
+pub const LLC: Component = component("llc", "llvm-22", "every target", "KERNLENS_LLC");
+pub const ASSEMBLER: Component = component("llvm-mc", "llvm-22", "AMD and x86", "KERNLENS_LLVM_MC");
+pub const MCA: Component = component("llvm-mca", "llvm-22", "cycles on x86", "KERNLENS_LLVM_MCA");
+pub const LLD: Component = component("ld.lld", "lld-22", "AMD", "KERNLENS_LLD");
+pub const LIBCLC: Component = component("libclc", "libclc-22", "NVIDIA, AMD and x86", "KERNLENS_LIBCLC");
+pub const SPIRV_VAL: Component = component("spirv-val", "spirv-tools", "SPIR-V", "KERNLENS_SPIRV_VAL");
+pub const SPIRV_DIS: Component = component("spirv-dis", "spirv-tools", "SPIR-V", "KERNLENS_SPIRV_DIS");
+pub const PTXAS: Component = component("ptxas", "", "registers and occupancy on NVIDIA", "KERNLENS_PTXAS");
+
+pub const COMPONENTS: [Component; 10] = [LINK, OPT, LLC, ASSEMBLER, MCA, LLD, LIBCLC, SPIRV_VAL, SPIRV_DIS, PTXAS];
+
+/// Where `./x` puts NVIDIA's wheel, below the home folder.
+const WHEEL_FOLDER: &str = ".local/share/kernlens/cuda";
+
+impl Component {
+    pub fn find(self, toolchain: &Toolchain) -> Option<PathBuf> {
+        if let Some(chosen) = env::var_os(self.variable).filter(|path| !path.is_empty()) {
+            return std::path::absolute(chosen).ok().filter(|path| path.exists());
+        }
+        let prefix = toolchain.prefix()?;
+        if self == LIBCLC {
+            let folders = [prefix.join("share/clc"), prefix.join("lib/clc"), "/usr/lib/clc".into()];
+            return folders.into_iter().find(|folder| folder.is_dir());
+        }
+        let mut folders = vec![prefix.join("bin")];
+        // LLVM's own programs on the path may be of any version.
+        if !self.package.ends_with("-22") {
+            folders.extend(env::var_os("PATH").iter().flat_map(env::split_paths));
+            folders.extend(env::home_dir().map(|home| home.join(WHEEL_FOLDER).join("nvidia/cuda_nvcc/bin")));
+            folders.push("/usr/local/cuda/bin".into());
+        }
+        folders.into_iter().map(|folder| folder.join(self.name)).find(|path| path.is_file())
+    }
+
+    pub fn advice(self) -> String {
+        let command = match self.package {
+            "" => format!("python3 -m pip install --target ~/{WHEEL_FOLDER} nvidia-cuda-nvcc-cu12"),
+            package => format!("sudo apt-get install {package}"),
+        };
+        format!("run `{command}`, or set {} to its path", self.variable)
+    }
+}
+
+/// The toolchain, and a folder for the files of one build.
+pub struct Tools {
+    pub toolchain: Toolchain,
+    scratch: tempfile::TempDir,
+}
+
+pub struct Printed {
+    pub output: Vec<u8>,
+    pub log: String,
+}
+
+impl Printed {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.output).into_owned()
+    }
+}
+
+pub fn internal(error: io::Error) -> BuildError {
+    BuildError::Internal(format!("a temporary file failed: {error}"))
+}
+
+impl Tools {
+    pub fn new() -> Result<Self, BuildError> {
+        Ok(Self { toolchain: Toolchain::find()?, scratch: tempfile::tempdir().map_err(internal)? })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    pub fn save(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf, BuildError> {
+        std::fs::write(self.path(name), contents).map_err(internal).map(|()| self.path(name))
+    }
+
+    pub fn need(&self, component: Component) -> Result<PathBuf, BuildError> {
+        component.find(&self.toolchain).ok_or_else(|| {
+            let Component { name, purpose, .. } = component;
+            BuildError::Options(format!("`{name}` is needed for {purpose}, and was not found; {}", component.advice()))
+        })
+    }
+
+    /// A program that refuses its input gives `Ok(Err(log))`; one that crashes gives an error.
+    pub fn attempt(
+        &self,
+        component: Component,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        input: impl AsRef<[u8]>,
+    ) -> Result<Result<Printed, String>, BuildError> {
+        let program = self.need(component)?;
+        let mut stdin = tempfile::tempfile_in(self.scratch.path()).map_err(internal)?;
+        stdin.write_all(input.as_ref()).and_then(|()| stdin.rewind()).map_err(internal)?;
+        let mut command = Command::new(&program);
+        command.args(arguments).stdin(stdin).current_dir(self.scratch.path()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let output = command.output().map_err(|error| cannot_run(&program, &error))?;
+        let log = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        match output.status.code() {
+            Some(0) => Ok(Ok(Printed { output: output.stdout, log })),
+            Some(_) => Ok(Err(log)),
+            None => {
+                // The rest asks for a report to LLVM, and is a stack trace.
+                let reason = log.split("PLEASE submit").next().unwrap_or_default().trim_end();
+                Err(BuildError::Internal(format!("`{}` crashed with {}\n{reason}", component.name, output.status)))
+            }
+        }
+    }
+
+    /// For input that we made, so that a refusal is our fault too.
+    pub fn run(
+        &self,
+        component: Component,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+        input: impl AsRef<[u8]>,
+    ) -> Result<Printed, BuildError> {
+        let failed = |log| BuildError::Internal(format!("`{}` failed\n{log}", component.name));
+        self.attempt(component, arguments, input)?.map_err(failed)
+    }
+}
+
+fn cannot_run(program: &Path, error: &io::Error) -> BuildError {
+    BuildError::Internal(format!("cannot run `{}`: {error}", program.display()))
+}

@@ -1,0 +1,215 @@
+//! `kernlens compile`.
+
+mod outputs;
+mod words;
+
+use crate::console;
+use crate::status::{self, Failure, Status};
+use clap::{CommandFactory, Parser, ValueEnum, value_parser};
+use kernlens_compile::flags::help;
+use kernlens_compile::resources::Report;
+use kernlens_compile::{Compiled, Product, Request, Target};
+use kernlens_front::{BuildOptions, Source};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use words::Words;
+
+const FLAGS_HELP: &str = "\
+Targets, any number of them [default: by the extension of -o, or else this processor]:
+  -ta=tesla:cc90       PTX for an NVIDIA GPU
+  -ta=radeon:gfx1100   a code object for an AMD GPU
+  -tp haswell          an x86 object that C can call
+  -ta=spirv, -ta=klp   SPIR-V; a precompiled program for `sim` and `run`
+
+OpenCL's build options (-D, -I, -cl-std=CL2.0, ...) and PGI's flags (-fast, -Minfo, ...) may stand anywhere.
+`-help` lists PGI's flags, and `-help FLAG` explains one.";
+
+/// PGI's flags have one dash, which clap would read as a run of letters, so the words are sorted before it sees them.
+#[derive(clap::Args)]
+#[command(disable_help_flag = true, disable_version_flag = true)]
+pub struct Compile {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<OsString>,
+}
+
+/// Compiles kernels for any target, and says what they need and what the optimiser did
+#[derive(Parser)]
+#[command(name = "kernlens", bin_name = "kernlens compile", version, args_override_self = true)]
+#[command(after_help = format!("{FLAGS_HELP}\n\n{}", status::HELP))]
+struct Options {
+    /// OpenCL C or C++ for OpenCL; several files are linked
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Write the binary here; with several targets, each gets its name before the extension
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Write the binary to a file named after the first input
+    #[arg(short = 'c')]
+    compile_only: bool,
+
+    /// Give assembly with source lines: on stdout, or to the file of -o
+    #[arg(short = 'S')]
+    assembly: bool,
+
+    /// OpenCL build options, such as "-DTILE=16 -Iinclude -cl-std=CL2.0"
+    #[arg(long, value_name = "OPTIONS")]
+    build_options: Vec<String>,
+
+    /// How the resource report is printed
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    format: Format,
+
+    /// Write the resource report to a JSON file too
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+
+    /// Show what changed since this report, and exit with 1 if something got worse
+    #[arg(long, value_name = "OLD.json")]
+    baseline: Option<PathBuf>,
+
+    /// How much worse a figure may get
+    #[arg(long, value_name = "PERCENT", default_value = "0", requires = "baseline", value_parser = percent)]
+    tolerance: f64,
+
+    /// The work-group size for occupancy, where a kernel does not require one
+    #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u64).range(1..=1024))]
+    group_size: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    #[value(alias = "text")]
+    Table,
+    Json,
+    None,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number: &f64| number.is_finite() && *number >= 0.0).ok_or("give a percentage, such as 5")
+}
+
+fn print(text: &str) -> Result<(), Failure> {
+    console::print(|out| out.write_all(text.as_bytes()))
+        .map_err(|error| Failure::bad_input(format_args!("cannot write the results: {error}")))
+}
+
+impl Compile {
+    pub fn run(self) -> Status {
+        self.attempt().unwrap_or_else(|failure| console::fail(failure.status, failure.message))
+    }
+
+    fn attempt(self) -> Result<Status, Failure> {
+        let Words { flags, build_options, own, help_topics } = Words::sort(self.words, Options::command())?;
+        if let Some(topics) = help_topics {
+            let texts: Result<String, _> = topics.iter().map(|topic| help::for_flag(topic)).collect();
+            let all = || format!("{}{}", Options::command().render_help(), help::for_all());
+            return print(&if topics.is_empty() { all() } else { texts.map_err(Failure::bad_input)? })
+                .map(|()| Status::Clean);
+        }
+        if flags.is_on("-V") {
+            print(&Options::command().render_version())?;
+            if own.is_empty() {
+                return Ok(Status::Clean);
+            }
+        }
+        let options = Options::parse_from([OsString::new()].into_iter().chain(own));
+        let targets = kernlens_compile::select_targets(&flags, options.implied_target())?;
+        kernlens_compile::notes(&flags, &targets).iter().for_each(console::note);
+        let request = Request {
+            sources: options.files.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?,
+            options: BuildOptions::from_words(build_options)?,
+            flags,
+            product: options.product(),
+            group_size: options.group_size,
+            measures: options.prints_report() || options.report.is_some() || options.baseline.is_some(),
+        };
+        options.build(&request, &targets)
+    }
+}
+
+impl Options {
+    fn implied_target(&self) -> &'static str {
+        let extension = self.output.as_ref().and_then(|path| path.extension()).map(|it| it.to_ascii_lowercase());
+        match extension.as_ref().and_then(|extension| extension.to_str()) {
+            Some("ptx") => "tesla",
+            Some("hsaco") => "radeon",
+            Some("spv" | "spvasm") => "spirv",
+            Some("klp") => "klp",
+            _ => "host",
+        }
+    }
+
+    fn product(&self) -> Product {
+        match (self.assembly, self.output.is_some() || self.compile_only) {
+            (true, _) => Product::Assembly,
+            (false, true) => Product::Binary,
+            (false, false) => Product::Nothing,
+        }
+    }
+
+    fn uses_stdout(&self) -> bool {
+        self.output.as_ref().map_or(self.assembly && !self.compile_only, |path| path == Path::new(outputs::STDOUT))
+    }
+
+    fn prints_report(&self) -> bool {
+        self.format != Format::None && !self.uses_stdout()
+    }
+
+    fn path_for(&self, target: &Target, is_alone: bool) -> PathBuf {
+        let extension = target.extension(self.assembly);
+        let named = || Path::new(self.files[0].file_name().unwrap_or_default()).with_extension(extension);
+        match self.output.clone().unwrap_or_else(named) {
+            _ if self.uses_stdout() => outputs::STDOUT.into(),
+            path if is_alone || path.starts_with("/dev") => path,
+            path => path.with_extension(format!("{target}.{extension}")),
+        }
+    }
+
+    fn build(&self, request: &Request, targets: &[Target]) -> Result<Status, Failure> {
+        let bad_baseline =
+            |path: &Path, reason| Failure::bad_input(format!("cannot compare with `{}`: {reason}", path.display()));
+        let read = |path| Report::from_json(&std::fs::read_to_string(path).map_err(|error| error.to_string())?);
+        let old = self.baseline.as_ref().map(|path| read(path).map_err(|it| bad_baseline(path, it))).transpose()?;
+
+        let (mut files, mut kernels, mut said) = (Vec::new(), Vec::new(), Vec::new());
+        for target in targets {
+            let Compiled { product, kernels: measured, log, notes, feedback } = request.compile(target)?;
+            // Targets have most warnings and notes in common.
+            let mut is_new =
+                |text: &String| !text.is_empty() && !said.contains(text) && (said.push(text.clone()), true).1;
+            Some(log).filter(&mut is_new).iter().for_each(console::say);
+            notes.into_iter().filter(is_new).for_each(console::note);
+            if !feedback.is_empty() {
+                (targets.len() > 1).then(|| console::note(format_args!("for {target}")));
+                console::say(feedback.trim_end());
+            }
+            kernels.extend(measured);
+            files.extend(
+                (request.product != Product::Nothing).then(|| (self.path_for(target, targets.len() == 1), product)),
+            );
+        }
+        let report = Report::new(kernels);
+        let compare = |(path, old): (&PathBuf, Report)| {
+            report.changes_since(&old, self.tolerance).map_err(|it| bad_baseline(path, it))
+        };
+        let changes = self.baseline.as_ref().zip(old).map(compare).transpose()?;
+        files.extend(self.report.clone().map(|path| (path, report.to_json().into_bytes())));
+        outputs::write_all(&files, &self.files)?;
+        if self.prints_report() {
+            print(&if self.format == Format::Json { report.to_json() } else { report.to_string() })?;
+        }
+
+        let mut status = Status::Clean;
+        for change in changes.iter().flatten() {
+            match change.is_regression {
+                true => status = console::fail(Status::Findings, &change.text),
+                false => console::note(&change.text),
+            }
+        }
+        changes.filter(Vec::is_empty).inspect(|_| console::note("nothing has changed since the baseline"));
+        Ok(status)
+    }
+}

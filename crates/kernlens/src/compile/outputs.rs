@@ -1,0 +1,49 @@
+//! Files that appear whole, and only if the whole build succeeds.
+
+use crate::console;
+use crate::status::Failure;
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+pub const STDOUT: &str = "-";
+
+/// Each file is written beside its place first, so that one that cannot be written keeps all the others back.
+pub fn write_all(outputs: &[(PathBuf, Vec<u8>)], inputs: &[PathBuf]) -> Result<(), Failure> {
+    let refuse =
+        |path: &Path, error: io::Error| Failure::bad_input(format!("cannot write `{}`: {error}", path.display()));
+    let mut staged = Vec::new();
+    for (path, contents) in outputs {
+        let real = path.canonicalize().unwrap_or(path.clone());
+        if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
+            return Err(refuse(path, io::Error::other("it is an input")));
+        }
+        let is_stream = path == Path::new(STDOUT) || path.exists() && !real.is_file() && !real.is_dir();
+        staged.push(if is_stream {
+            None
+        } else {
+            Some((stage(&real, contents).map_err(|it| refuse(path, it))?, real))
+        });
+    }
+    for ((path, contents), staged) in outputs.iter().zip(staged) {
+        match staged {
+            Some((file, real)) => file.persist(real).map(drop).map_err(|failure| failure.error),
+            None if path == Path::new(STDOUT) => console::print(|out| out.write_all(contents)),
+            None => std::fs::write(path, contents),
+        }
+        .map_err(|error| refuse(path, error))?;
+    }
+    Ok(())
+}
+
+fn stage(path: &Path, contents: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    if path.is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    let made = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
+    // Its own message would name the temporary file.
+    let mut file = made.map_err(|error| io::Error::from(error.kind()))?;
+    file.write_all(contents).map(|()| file)
+}
