@@ -53,9 +53,8 @@ impl Reader<'_> {
             let kind = |element: Element| (element.number == Number::Float, element.size);
             if let Some((held, wanted)) = file.element.zip(typed).filter(|&(held, wanted)| kind(held) != kind(wanted)) {
                 let (held, wanted) = (held.name(), wanted.name());
-                return Err(format!(
-                    "`{name}` holds {held}, not {wanted}; convert it, or add the word '{held}' to use its bytes as they are"
-                ));
+                let advice = format!("convert it, or add the word '{held}' to use its bytes as they are");
+                return Err(format!("`{name}` holds {held}, not {wanted}; {advice}"));
             }
             let (element, shape, size) = (or_bytes(typed.or(file.element))?, file.shape.take(), file.size);
             element.check_divides(size)?;

@@ -185,3 +185,13 @@ fn a_wrong_image_sampler_pipe_or_queue_gets_its_cause() {
         folder.write("k.sim", sim).sim(&["k.sim"]).expect(2, message).expect(2, "Line 3");
     }
 }
+
+#[test]
+fn part_of_a_buffer_may_count_as_never_written() {
+    let source = "kernel void k(global int *x) { x[0] = x[2]; }";
+    let run = |ranges: &str| simulate(source, &format!("1 1 1 1 1 1 <size=16 range=1:1:4 unset={ranges} out=x>"));
+    run("0:8,12:16").expect(0, "no findings");
+    run("11:12").expect(1, "an uninitialised value from `x[2]`");
+    run("8:17").expect(2, "unset=8:17 is no part of the 16 bytes");
+    run("8").expect(2, "Expected START:END");
+}

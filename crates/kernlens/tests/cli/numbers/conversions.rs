@@ -19,7 +19,7 @@ fn values(from: Scalar, to: Scalar) -> Vec<u64> {
     values.extend((0..samples(150)).map(|_| from.random(&mut random)));
     if from.is_float() {
         // Around the target's own values, and halfway between them.
-        for bits in to.edges().into_iter().chain((0..samples(30)).map(|_| to.random(&mut random))) {
+        for bits in to.edges().into_iter().chain((0..samples(150) / 5).map(|_| to.random(&mut random))) {
             let value = |bits| if to.is_float() { to.float(bits) } else { to.integer(bits) as f64 };
             let (own, next) = (value(bits), value(to.wrap(i128::from(bits) + 1)));
             let gap = if to.is_float() && next.is_finite() { next - own } else { own - value(bits.saturating_sub(1)) };

@@ -23,7 +23,8 @@ const OF_TWO: [(&str, f64, f64); 6] = [
 /// The bound of a function that must be exact, or correctly rounded.
 const ROUNDED: f64 = 0.0;
 
-type Named<F> = (&'static str, F);
+type Function = fn(f64) -> f64;
+type Relation = fn(f64, f64) -> bool;
 
 pub fn same(got: f64, wanted: f64) -> Result<(), String> {
     let is_same = got.to_bits() == wanted.to_bits() || (got.is_nan() && wanted.is_nan());
@@ -206,7 +207,7 @@ impl Formulas {
     fn exact(&mut self) {
         let ty = self.ty;
         let exponent = |x: f64| Real::new(x).exponent();
-        let of_one: [Named<fn(f64) -> f64>; 10] = [
+        let of_one: [(&str, Function); 10] = [
             ("ceil(x)", f64::ceil),
             ("floor(x)", f64::floor),
             ("(fract(x, &t), t)", f64::floor),
@@ -248,7 +249,7 @@ impl Formulas {
 
     fn relations(&mut self) {
         let least_normal = self.ty.float(1 << (self.ty.format().0 - 1));
-        let relations: [Named<fn(f64, f64) -> bool>; 13] = [
+        let relations: [(&str, Relation); 13] = [
             ("isequal(x, y)", |x, y| x == y),
             ("isnotequal(x, y)", |x, y| x != y),
             ("isless(x, y)", |x, y| x < y),
