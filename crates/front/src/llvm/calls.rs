@@ -5,7 +5,7 @@ use super::api::{self, ValueKind};
 use super::function::{Lowering, signature};
 use super::{Lack, Lowered, Origin, types};
 use crate::builtins::{self, Call, Mangled};
-use kernlens_ir::builtin::{Builtin, Integer};
+use kernlens_ir::builtin::{Builtin, Integer, Math};
 use kernlens_ir::{Binary, Builder, Conversion, FunctionId, Op, Predicate, Scalar, Terminator, Type, Value};
 
 const IGNORED_INTRINSICS: [&str; 9] =
@@ -160,6 +160,17 @@ impl Lowering<'_> {
                     None => Some(self.computing_intrinsic(&[operation], &[total, part], ty)?[0]),
                 })?
             }
+            [name @ ("frexp" | "modf" | "sincos"), ..] => {
+                let functions = match name {
+                    "frexp" => [Math::Frexp, Math::FrexpExponent],
+                    "modf" => [Math::Modf, Math::Trunc],
+                    _ => [Math::Sin, Math::Cos],
+                };
+                let type_of = |function: Math| if function.gives_integer() { ty.with_scalar(Scalar::I32) } else { ty };
+                return Some(
+                    functions.map(|function| b.builtin(Builtin::Math(function), args, type_of(function))).into(),
+                );
+            }
             [name, ..] if ty.scalar.is_float() => {
                 let name = match name {
                     "fmuladd" => "fma",
@@ -167,7 +178,6 @@ impl Lowering<'_> {
                     "maxnum" | "maximumnum" => "fmax",
                     "nearbyint" | "roundeven" => "rint",
                     "powi" => "pown",
-                    "sincos" | "modf" | "frexp" => return None,
                     other => other,
                 };
                 builtins::lower(b, &Call { mangled: &Mangled { name, params: Vec::new() }, args, ty, kernel: None })??

@@ -83,3 +83,12 @@ kernel void classes_of_floats(global float *in, global int *out) {
   out[get_global_id(0)] =
       __builtin_isnan(x) + 2 * !!__builtin_isinf(x) + 4 * __builtin_isnormal(x) + 8 * __builtin_isfinite(x);
 }
+
+// launch: 1 / 1 <size=4> 2.5 <size=16 fill=0 dump>
+// gives: 0.625 2 0.5 2
+kernel void intrinsics_with_two_results(float x, global float *out) {
+  int exponent;
+  float whole;
+  out[0] = __builtin_frexpf(x, &exponent), out[1] = exponent;
+  out[2] = __builtin_modff(x, &whole), out[3] = whole;
+}
