@@ -203,6 +203,11 @@ fn c_text(start: *const c_char) -> String {
 impl Module {
     /// Reads bitcode. The module is never freed, as the worker ends with it.
     pub fn parse(bitcode: &[u8], verifies: bool) -> Result<Self, String> {
+        if verifies {
+            // Otherwise a module with debug information is verified while it is read, and a fault aborts the process.
+            let options = [c"kernlens".as_ptr(), c"-disable-auto-upgrade-debug-info".as_ptr()];
+            call!(LLVMParseCommandLineOptions(2 => i32, options.as_ptr() => *const *const c_char, null() => *const c_char));
+        }
         let context = call!(LLVMContextCreate() -> Context);
         let buffer = call!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
             bitcode.as_ptr() => *const u8, bitcode.len() => usize, c"input".as_ptr() => *const c_char
@@ -214,10 +219,21 @@ impl Module {
         ) -> Flag);
         const RETURN_STATUS: u32 = 2;
         let is_broken = |module: Module, message: &mut *const c_char| {
+            module.allow_calls_of_kernels();
             call!(LLVMVerifyModule(module => Module, RETURN_STATUS => u32, message => *mut *const c_char) -> Flag)
                 .is_set()
         };
         module.filter(|&module| !verifies || !is_broken(module, &mut message)).ok_or_else(|| c_text(message))
+    }
+
+    /// Older versions of clang call a kernel with its own calling convention, which the verifier now refuses.
+    fn allow_calls_of_kernels(self) {
+        const SPIR_FUNCTION: u32 = 75;
+        for user in self.functions().filter(|function| !function.is_declaration().is_set()).flat_map(Value::users) {
+            if user.operation() == Some(Opcode::LLVMCall) {
+                call!(LLVMSetInstructionCallConv(user => Value, SPIR_FUNCTION => u32));
+            }
+        }
     }
 
     pub fn target(self) -> String {
@@ -301,6 +317,10 @@ impl Value {
         let is_scalar =
             self.kind() == ValueKind::LLVMConstantIntValueKind && self.ty().kind() == TypeKind::LLVMIntegerTypeKind;
         (is_scalar && self.ty().bits() <= 64).then(|| self.integer())
+    }
+
+    pub fn describe(self) -> String {
+        c_text(call!(LLVMPrintValueToString(self => Value) -> *const c_char))
     }
 
     pub fn users(self) -> impl Iterator<Item = Value> {

@@ -1,7 +1,7 @@
 //! Lowers one function: its blocks, its values and where they stand in the source.
 
 use super::api::{self, MetadataKind::LLVMMDTupleMetadataKind, Opcode::*, ValueKind::*};
-use super::{Lack, Lowered, Origin, Unit, globals, types};
+use super::{Lack, Lowered, Origin, Unit, globals, types, wide};
 use crate::builtins::Mangled;
 use kernlens_ir::{
     Binary, Block, Builder, Edge, Frame, FrameData, Function, Op, Position, Slot, Terminator, Type, UnrollHint, Value,
@@ -166,6 +166,7 @@ impl Lowering<'_> {
 
     fn operation(&mut self, source: api::Value, opcode: api::Opcode) -> Lowered<Vec<Value>> {
         match opcode {
+            _ if wide::is_involved(source, opcode) => self.wide(source, opcode),
             LLVMAlloca => self.alloca(source).map(|pointer| vec![pointer]),
             LLVMLoad => self.load(source),
             LLVMStore => self.store(source).map(|()| Vec::new()),

@@ -14,6 +14,10 @@ fn is_start(user: api::Value) -> bool {
     user.operation() == Some(LLVMCall) && user.callee().name().starts_with("llvm.lifetime.start")
 }
 
+fn is_spill(user: api::Value) -> bool {
+    user.operation() == Some(LLVMStore) && user.operand(0).kind() == api::ValueKind::LLVMArgumentValueKind
+}
+
 impl Lowering<'_> {
     /// Makes a slot whose `Begin` stands in no block until a lifetime marker places it.
     fn new_slot(&mut self, source: api::Value, ty: api::Type, count: u64) -> Value {
@@ -63,7 +67,10 @@ impl Lowering<'_> {
                 let variable = self.unit.debug.variable(record.variable());
                 let data = &mut self.b.function.slots[slot];
                 data.variable = Variable { position, ty: variable.ty.or(data.variable.ty), ..variable };
-                data.is_restrict = self.unit.debug.is_restrict(record.variable());
+                // Without markers, nothing says where the promise of an inner block ends.
+                let has_scope = self.unit.origin == Origin::AsWritten
+                    || address.users().any(|user| is_start(user) || is_spill(user));
+                data.is_restrict = has_scope && self.unit.debug.is_restrict(record.variable());
                 if !is_in_entry
                     && self.origin == Origin::AsWritten
                     && address.operation() == Some(LLVMAlloca)

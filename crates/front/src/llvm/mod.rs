@@ -10,6 +10,7 @@ mod globals;
 mod kernels;
 mod memory;
 mod types;
+mod wide;
 
 use debug_info::DebugInfo;
 use kernlens_ir::{FunctionId, GlobalId, Module};

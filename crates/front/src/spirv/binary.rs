@@ -45,9 +45,9 @@ impl Binary {
         }
     }
 
-    /// The number that Khronos has given to the tool that wrote the module.
-    pub fn generator(&self) -> u32 {
-        self.words[2] >> 16
+    /// The number that Khronos has given to the tool that wrote the module, and that tool's version.
+    pub fn generator(&self) -> (u32, u32) {
+        (self.words[2] >> 16, self.words[2] & 0xffff)
     }
 
     pub fn word_count(&self) -> usize {

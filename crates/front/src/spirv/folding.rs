@@ -21,12 +21,19 @@ pub fn fold(inst: Instruction, types: &Types, constants: &Constants) -> Result<C
         Op::Bitcast => reinterpret(first, types.lower(first_type)?, types.lower(ty)?),
         Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
             let (mut offset, mut part) = (0u64, types.pointer(first_type)?.1);
+            let gives_bytes = types.size(types.pointer(ty)?.1)? == 1;
             for (place, &index) in inst.rest(4).iter().enumerate() {
                 let index = types.lower(constants.get(index)?.0)?.scalar.signed(constants.integer(index)?) as u64;
                 let step;
                 (step, part) = match (place, op) {
                     (0, Op::PtrAccessChain | Op::InBoundsPtrAccessChain) => {
                         (index.wrapping_mul(types.size(part)?), part)
+                    }
+                    // clang 22 writes an offset in bytes as a second index, with a result that points at bytes.
+                    (1, Op::InBoundsPtrAccessChain | Op::PtrAccessChain)
+                        if gives_bytes && inst.rest(4).len() == 2 && !is_byte_part(types, part, index) =>
+                    {
+                        (index, part)
                     }
                     _ => types.part(part, index)?,
                 };
@@ -65,6 +72,10 @@ pub fn fold(inst: Instruction, types: &Types, constants: &Constants) -> Result<C
             (0..to.components).map(component).collect::<Result<_>>().map(assemble)
         }
     }
+}
+
+fn is_byte_part(types: &Types, whole: Id, index: u64) -> bool {
+    types.part(whole, index).and_then(|(_, part)| types.size(part)).is_ok_and(|size| size == 1)
 }
 
 fn component(whole: &Constant, ty: Type, index: u8) -> Constant {

@@ -11,7 +11,8 @@ use spirv::Op;
 
 #[derive(Default)]
 pub struct Tables<'a> {
-    pub generator: u32,
+    /// The tool that wrote it, and its version.
+    pub generator: (u32, u32),
     pub annotations: Annotations<'a>,
     pub types: Types<'a>,
     pub constants: Constants,

@@ -10,18 +10,18 @@ use crate::harness::Folder;
 use std::collections::BTreeSet;
 
 #[derive(Default)]
-struct Case {
-    launch: String,
-    kernel: String,
-    output: Vec<String>,
+pub struct Case {
+    pub launch: String,
+    pub kernel: String,
+    pub output: Vec<String>,
     marks: BTreeSet<(String, u64)>,
 }
 
-fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
+pub fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     Some(line.split_once(&format!("// {name}: "))?.1.trim())
 }
 
-fn cases(source: &str) -> Vec<Case> {
+pub fn cases(source: &str) -> Vec<Case> {
     let mut cases = Vec::<Case>::new();
     for (line, number) in source.lines().zip(1..) {
         if let Some(launch) = directive(line, "launch") {

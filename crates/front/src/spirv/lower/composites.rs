@@ -20,6 +20,7 @@ impl<'a> Lowering<'a, '_> {
             Op::SampledImage => self.operands::<2>(inst)?.into(),
             Op::Image => self.parts(inst.word(2)?)?.into_iter().take(1).collect(),
             Op::CompositeConstruct => self.construct(inst)?,
+            Op::CompositeExtract if let Some(answer) = self.extracted_query(inst)? => vec![answer],
             Op::CompositeExtract => {
                 let (range, component) = self.locate(inst.word(2)?, inst.rest(3))?;
                 let parts = self.parts(inst.word(2)?)?[range].to_vec();
@@ -73,6 +74,12 @@ impl<'a> Lowering<'a, '_> {
             Op::BuildNDRange => self.build_range(inst)?,
             _ => return Ok(None),
         }))
+    }
+
+    fn extracted_query(&mut self, inst: Instruction) -> Result<Option<Value>> {
+        let &[ty, _, vector, dimension @ (3..)] = inst.operands else { return Ok(None) };
+        let (Ok(ty), dimension) = (self.types.lower(ty), self.b.int(dimension.into())) else { return Ok(None) };
+        self.query_at(vector, dimension, ty)
     }
 
     fn known_component(&self, vector: Value, index: Value) -> Option<u8> {

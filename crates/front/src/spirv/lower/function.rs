@@ -4,6 +4,7 @@
 
 use super::kernels::BODY_PREFIX;
 use super::positions::Frames;
+use super::spills::Spills;
 use super::{KHRONOS_TRANSLATOR, LLVM_BACK_END, Unit};
 use crate::builtins::Mangled;
 use crate::spirv::binary::{Id, Instruction, literal};
@@ -54,36 +55,6 @@ pub struct Lowering<'a, 'u> {
     incoming: FxHashMap<(Id, Id), Vec<(Id, Id)>>,
     /// How many instructions of the IR have had their types checked.
     checked: usize,
-}
-
-/// The variables that a function's first block copies its parameters to. clang makes one for each, and the first pass
-/// of any optimiser undoes that.
-pub struct Spills(FxHashMap<Id, (Id, Id)>);
-
-impl Spills {
-    pub fn find(tables: &Tables, text: &FunctionText) -> Self {
-        let (mut variables, mut spills) = (FxHashMap::default(), FxHashMap::default());
-        for inst in text.blocks.first().into_iter().flatten() {
-            match (inst.op, inst.operands) {
-                (Op::Variable, &[ty, id, ..]) => {
-                    variables.extend(tables.types.pointer(ty).map(|(_, held)| (id, (id, held))))
-                }
-                (Op::Bitcast, &[_, id, from]) => {
-                    variables.extend(variables.get(&from).copied().map(|found| (id, found)))
-                }
-                (Op::Store, &[pointer, value, ..]) => {
-                    spills.extend(variables.get(&pointer).map(|&found| (value, found)))
-                }
-                _ => {}
-            }
-        }
-        Self(spills)
-    }
-
-    /// The variable, and the type that it holds.
-    pub fn of(&self, parameter: Id) -> Option<(Id, Id)> {
-        self.0.get(&parameter).copied()
-    }
 }
 
 pub fn parameter_type(types: &Types, ty: Id) -> Result<Type> {
@@ -148,7 +119,7 @@ impl<'a, 'u> Lowering<'a, 'u> {
             values: FxHashMap::default(),
             slots: FxHashMap::default(),
             is_as_written,
-            checks_overflow: is_as_written || ![KHRONOS_TRANSLATOR, LLVM_BACK_END].contains(&tables.generator),
+            checks_overflow: is_as_written || ![KHRONOS_TRANSLATOR, LLVM_BACK_END].contains(&tables.generator.0),
             written: stores.filter_map(|store| store.word(0).ok()).collect(),
             packed: FxHashSet::default(),
             merged_address: None,

@@ -4,6 +4,7 @@ use super::function::Lowering;
 use crate::builtins::Param;
 use crate::spirv::binary::{Id, Instruction};
 use crate::spirv::error::{Result, invalid};
+use crate::spirv::types::Kind;
 use kernlens_ir::{Group, Scalar, Type, Value};
 use spirv::{GroupOperation, Op};
 
@@ -105,6 +106,12 @@ impl<'a> Lowering<'a, '_> {
         let [_, _, _, target, source, count, stride, event] = inst.words()?;
         let mut args = self.all(&[target, source])?;
         args.extend([self.integer(count, Scalar::I64)?, self.integer(stride, Scalar::I64)?, self.value(event)?]);
-        self.builtin("async_work_group_strided_copy", &[self.param(target, false)?], &args, Type::I64)
+        // clang 22 gives both pointers the type of the array that one of them came from.
+        let mut element = self.pointee(target)?;
+        while let Kind::Array { element: inner, .. } = self.types.get(element)?.kind {
+            element = inner;
+        }
+        let param = Param { ty: self.types.lower(element)?, ..self.param(target, false)? };
+        self.builtin("async_work_group_strided_copy", &[param], &args, Type::I64)
     }
 }

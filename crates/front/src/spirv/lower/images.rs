@@ -42,7 +42,8 @@ impl<'a> Lowering<'a, '_> {
             _ => return Ok(None),
         };
         let answer = self.builtin_of(name, &[inst.word(2)?], false, self.result_type(inst)?)?;
-        Ok(Some(self.b.binary_by(Binary::Sub, answer, first)))
+        // It expects OpenCL's own numbers.
+        Ok(Some(if self.is_from_clang_22() { answer } else { self.b.binary_by(Binary::Sub, answer, first) }))
     }
 
     pub fn write_image(&mut self, inst: Instruction) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The kernels of a module and their parameters.
 
-use super::function::{Spills, parameter_type};
+use super::function::parameter_type;
+use super::spills::Spills;
 use super::{LLVM_BACK_END, Unit};
 use crate::spirv::annotations::EntryPoint;
 use crate::spirv::binary::Id;
@@ -136,7 +137,7 @@ impl<'a> Unit<'a> {
         let is_pointer = matches!(kind, ParameterKind::Pointer(_));
         // Bytes are also what LLVM's back end says when it has no guess.
         let is_unknown =
-            is_pointer && self.tables.generator == LLVM_BACK_END && self.tables.types.size(subject).ok()? == 1;
+            is_pointer && self.tables.generator.0 == LLVM_BACK_END && self.tables.types.size(subject).ok()? == 1;
         let named = written.and_then(|name| Number::named(name.trim_end_matches('*')));
         let subject = match (named, kind) {
             (Some((number, size)), _) => self.debug.types.push(SourceType::Number { number, size }),

@@ -13,6 +13,7 @@ mod kernels;
 mod memory;
 mod positions;
 mod queries;
+mod spills;
 mod synchronisation;
 mod values;
 

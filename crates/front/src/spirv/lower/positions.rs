@@ -40,7 +40,8 @@ impl Lowering<'_, '_> {
                 let (&(slot, _), described) = (self.slots.get(&node.id(1)?)?, debug.variable(node.id(0)?)?);
                 let data = &mut self.b.function.slots[slot];
                 data.variable = Variable { ty: described.ty.or(data.variable.ty), ..described };
-                data.is_restrict |= debug.is_restrict(node.id(0)?);
+                // Without markers, nothing says where the promise of an inner block ends.
+                data.is_restrict |= self.lifetime_starts.contains_key(&node.id(1)?) && debug.is_restrict(node.id(0)?);
             }
             _ => {}
         }

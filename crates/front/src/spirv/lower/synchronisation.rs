@@ -1,5 +1,6 @@
 //! Lowers barriers, fences and atomics.
 
+use super::LLVM_BACK_END;
 use super::addresses::Purpose;
 use super::function::Lowering;
 use crate::spirv::binary::{Id, Instruction};
@@ -46,6 +47,8 @@ impl<'a> Lowering<'a, '_> {
         match Scope::from_u32(self.tables.constants.integer(scope)? as u32) {
             Some(Scope::Workgroup) => Ok(Group::WorkGroup),
             Some(Scope::Subgroup) => Ok(Group::SubGroup),
+            // It gives a barrier's memory scope in both places.
+            Some(Scope::Device | Scope::CrossDevice) if self.is_from_clang_22() => Ok(Group::WorkGroup),
             _ => Err(invalid("OpenCL allows only Workgroup and Subgroup as execution scopes")),
         }
     }
@@ -83,6 +86,11 @@ impl<'a> Lowering<'a, '_> {
         matches!(self.tables.annotations.source, Some((language, ..200_000)) if language == SourceLanguage::OpenCL_C as u32)
     }
 
+    /// Whether LLVM's own back end wrote the module, in a version that is known to stray from the specification.
+    pub fn is_from_clang_22(&self) -> bool {
+        matches!(self.tables.generator, (LLVM_BACK_END, ..=22))
+    }
+
     fn is_relaxed(&self, order: Value) -> bool {
         self.b.function.constant(order) == Some(order::RELAXED)
     }
@@ -113,6 +121,36 @@ impl<'a> Lowering<'a, '_> {
         Ok(())
     }
 
+    /// Those that the source asked for, where the module says less.
+    fn order_and_scope(&mut self, atomic: Atomic, pointer: Id, scope: Id, semantics: Id) -> Result<(Value, Value)> {
+        let given = [scope, semantics].map(|id| self.tables.constants.bits(id));
+        let default_order = Some(Semantics::SEQUENTIALLY_CONSISTENT.bits().into());
+        // It writes the order and the scope of `atomic_load_explicit` in each other's place, with OpenCL C's numbers.
+        if self.is_from_clang_22() && atomic == Atomic::Load && given != [Some(Scope::Device as u64), default_order] {
+            let order = self.integer(scope, Scalar::I32)?;
+            let is_default = given[1] == default_order;
+            return Ok((
+                order,
+                if is_default { self.b.int(scope::DEVICE) } else { self.integer(semantics, Scalar::I32)? },
+            ));
+        }
+        let (order, scope) = (self.decode(semantics, &ORDERS, false)?, self.memory_scope(scope)?);
+        let (is_relaxed, device) = (self.is_relaxed(order), self.b.int(scope::DEVICE));
+        let is_of_group = given[0] == Some(Scope::Workgroup as u64);
+        // Producers write the atomics of OpenCL C 1.x as relaxed ones of work-group scope, though they are atomic for
+        // the whole device. In later versions of the language, only their pointer tells: those of C11 are generic.
+        let may_be_legacy = self.is_legacy_source() || (is_of_group && self.space(pointer)? != Space::Generic);
+        Ok(match atomic {
+            Atomic::Load => (order, scope),
+            _ if is_relaxed && may_be_legacy => (self.b.int(order::LEGACY), device),
+            // Its defaults for these are the weakest, not the strongest, and look the same as what was asked for.
+            Atomic::Exchange | Atomic::Combine(_) if self.is_from_clang_22() && is_of_group => {
+                (if is_relaxed { self.b.int(order::SEQUENTIAL) } else { order }, device)
+            }
+            _ => (order, scope),
+        })
+    }
+
     pub fn atomic(&mut self, inst: Instruction<'a>) -> Result<Option<Value>> {
         let Some(atomic) = operation(inst.op) else { return Ok(None) };
         let [_, _, pointer, scope, semantics] = inst.words()?;
@@ -122,18 +160,8 @@ impl<'a> Lowering<'a, '_> {
             return Err(lack("atomic operations on pointers"));
         }
         let address = self.address(pointer, if atomic == Atomic::Load { Purpose::Read } else { Purpose::Write })?;
-        let (mut order, mut scope) = (self.decode(semantics, &ORDERS, false)?, self.memory_scope(scope)?);
-        // Producers write the atomics of OpenCL C 1.x as relaxed ones of work-group scope, though they are atomic for
-        // the whole device. In later versions of the language, only their pointer tells: those of C11 are generic.
-        let is_legacy = self.is_relaxed(order)
-            && (self.is_legacy_source()
-                || (self.b.function.constant(scope) == Some(scope::WORK_GROUP)
-                    && self.space(pointer)? != Space::Generic))
-            && !is_flag
-            && atomic != Atomic::Load;
-        if is_legacy {
-            (order, scope) = (self.b.int(order::LEGACY), self.b.int(scope::DEVICE));
-        }
+        let (order, scope) = self.order_and_scope(atomic, pointer, scope, semantics)?;
+        let is_legacy = self.b.function.constant(order) == Some(order::LEGACY);
         let operands = match (atomic, inst.op) {
             (Atomic::Load, _) => Vec::new(),
             (_, Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicFlagTestAndSet) => vec![self.b.constant(ty, 1)],
