@@ -10,6 +10,7 @@ usage: ./x COMMAND
   build    build target/release/kernlens
   test     check formatting and lints, and run the tests
   soak     compare 5,000 random kernels with PoCL, and test the built-ins on many more values
+  inputs   run the shared cases from each producer's SPIR-V and bitcode; see docs/inputs.md
   bench    measure speed and memory beside Oclgrind and PoCL; see docs/performance.md
 END
 }
@@ -106,7 +107,7 @@ soak() {
 
 run_tests() {
   build
-  need_packages libmpfr6
+  need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools
   say "formatting and lints"
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings
@@ -118,6 +119,12 @@ run_tests() {
     say "the shared cases"
     python3 -B "$SHARED/tools/score_cases.py" "$KERNLENS"
   fi
+}
+
+compare_inputs() {
+  build
+  need_packages clang-22 clang-15 llvm-spirv-15 spirv-tools
+  python3 -B bench/inputs.py "$KERNLENS" "${1:-$SHARED/cases}"
 }
 
 bench() {
@@ -136,6 +143,7 @@ case "${1:-}" in
   build) build ;;
   test) run_tests ;;
   soak) soak ;;
+  inputs) compare_inputs "${2:-}" ;;
   bench) bench ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;

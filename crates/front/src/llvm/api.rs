@@ -8,7 +8,8 @@ use libloading::Library;
 pub use llvm_sys::debuginfo::LLVMMetadataKind as MetadataKind;
 pub use llvm_sys::{
     LLVMAtomicOrdering as Ordering, LLVMAtomicRMWBinOp as AtomicOp, LLVMIntPredicate as IntPredicate,
-    LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate, LLVMTypeKind as TypeKind, LLVMValueKind as ValueKind,
+    LLVMLinkage as Linkage, LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate, LLVMTypeKind as TypeKind,
+    LLVMValueKind as ValueKind,
 };
 use std::ffi::{CStr, c_char, c_void};
 use std::iter::successors;
@@ -109,6 +110,7 @@ handles! {
 
         value_type() -> Type = LLVMGlobalGetValueType;
         is_declaration() -> Flag = LLVMIsDeclaration;
+        linkage() -> Linkage = LLVMGetLinkage;
         next_global() -> Option<Value> = LLVMGetNextGlobal;
         initializer() -> Option<Value> = LLVMGetInitializer;
         is_constant_global() -> Flag = LLVMIsGlobalConstant;
@@ -347,6 +349,11 @@ impl Value {
     /// An attribute of a call's argument.
     pub fn argument_attribute(self, argument: u32, name: &str) -> Option<Attribute> {
         call!(LLVMGetCallSiteEnumAttribute(self => Value, argument + 1 => u32, attribute_kind(name) => u32) -> Option<Attribute>)
+    }
+
+    pub fn has_function_flag(self, name: &str) -> bool {
+        call!(LLVMGetEnumAttributeAtIndex(self => Value, u32::MAX => u32, attribute_kind(name) => u32) -> Option<Attribute>)
+            .is_some()
     }
 
     pub fn function_attribute(self, name: &str) -> Option<String> {

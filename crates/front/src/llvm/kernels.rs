@@ -113,10 +113,11 @@ fn parameter(unit: &mut Unit, kernel: api::Value, body: &Function, index: usize)
 /// Stands in for debug information: the type that a name such as `uint*` starts with.
 fn named_type(unit: &mut Unit, name: &str) -> Option<TypeId> {
     let (number, size) = Number::named(name.split(|c: char| !c.is_ascii_alphabetic() && c != '_').next()?)?;
-    let scalar = unit.debug.types.push(SourceType::Number { number, size });
-    Some(if name.ends_with('*') {
-        unit.debug.types.push(SourceType::Pointer { pointee: Some(scalar) })
-    } else {
-        scalar
-    })
+    let mut ty = unit.debug.types.push(SourceType::Number { number, size });
+    // A vector is spelled `float2`, or `float __attribute__((ext_vector_type(2)))`.
+    let width = name.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok());
+    if let Some(count @ 2..=16) = width {
+        ty = unit.debug.types.push(SourceType::Vector { element: ty, count });
+    }
+    Some(if name.ends_with('*') { unit.debug.types.push(SourceType::Pointer { pointee: Some(ty) }) } else { ty })
 }

@@ -13,7 +13,7 @@ mod types;
 mod wide;
 
 use debug_info::DebugInfo;
-use kernlens_ir::{FunctionId, GlobalId, Module};
+use kernlens_ir::{FunctionId, GlobalId, Item, Module, Symbol};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -78,6 +78,21 @@ pub fn lower(bitcode: &[u8], origin: Origin) -> Result<Module, Refusal> {
     }
     module.kernels = kernels::find(&mut unit, &module);
     module.constructors = kernels::constructors(&unit);
+    module.symbols = symbols(&unit);
     (module.files, module.types) = (unit.debug.files, unit.debug.types);
     Ok(module)
+}
+
+fn symbols(unit: &Unit) -> Vec<Symbol> {
+    use api::Linkage::{LLVMExternalLinkage, LLVMInternalLinkage, LLVMPrivateLinkage};
+    let functions = unit.source.functions().map(|function| (function, Item::Function(unit.functions[&function])));
+    let globals = globals::variables(unit.source).map(|global| (global, Item::Global(unit.globals[&global])));
+    let symbol = |(value, item): (api::Value, Item)| {
+        // Each program that includes an `inline` function is given a body for it.
+        let is_inline = matches!(item, Item::Function(_)) && value.has_function_flag("inlinehint");
+        let is_weak = is_inline || value.linkage() != LLVMExternalLinkage || value.name() == "__dso_handle";
+        let is_hidden = matches!(value.linkage(), LLVMInternalLinkage | LLVMPrivateLinkage);
+        (!is_hidden).then(|| Symbol { name: value.name(), item, is_weak })
+    };
+    functions.chain(globals).filter_map(symbol).collect()
 }

@@ -112,11 +112,11 @@ impl<'a> Annotations<'a> {
         self.all((parameter, None), Decoration::FuncParamAttr).any(|inst| inst.operands == [attribute as u32])
     }
 
-    /// The name that the linker knows, and whether it is imported.
-    pub fn linkage(&self, id: Id) -> Option<(String, bool)> {
+    /// The name that the linker knows, and how it is linked.
+    pub fn linkage(&self, id: Id) -> Option<(String, LinkageType)> {
         let inst = self.all((id, None), Decoration::LinkageAttributes).next()?;
         let (name, end) = inst.string(0).ok()?;
-        Some((name, inst.word(end).ok()? == LinkageType::Import as u32))
+        Some((name, LinkageType::from_u32(inst.word(end).ok()?)?))
     }
 
     /// Empty if there is none.

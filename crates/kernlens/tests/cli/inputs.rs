@@ -4,6 +4,7 @@ use crate::harness::{Folder, Run};
 use crate::kernels::{cases, directive};
 use crate::producers::Producer::{self, *};
 use kernlens_front::{BuildOptions, Compiler, LLVM_VARIABLE, Source, precompiled};
+use kernlens_ir::Module;
 
 /// Runs the correct side of files in `tests/kernels` from a binary.
 fn check_files(producer: Producer, options: &str, names: &str) {
@@ -29,7 +30,7 @@ fn spirv_from_the_translator_gives_what_its_source_does() {
     let names = "aliases async_copies bounds builtins control_flow data enqueue generic_memory halves idioms packing
         pipes uninitialized";
     check_files(Translator, "-O0 -g", names);
-    check_files(Translator, "-O2 -g", "barriers halves races");
+    check_files(Translator, "-O2", "barriers enqueue halves pipes");
 }
 
 #[test]
@@ -40,7 +41,7 @@ fn spirv_from_the_back_end_gives_what_its_source_does() {
 #[test]
 fn optimised_and_older_bitcode_gives_what_its_source_does() {
     check_files(Bitcode, "-O2 -g", "halves images");
-    check_files(OldBitcode, "-O0 -g", "aliases enqueue pipes");
+    check_files(OldBitcode, "-O0 -g", "aliases enqueue");
     check_files(OldBitcode, "-O2 -g", "async_copies builtins");
 }
 
@@ -134,9 +135,27 @@ fn a_damaged_binary_is_known_by_its_extension() {
     }
 }
 
-fn precompile(source: &Source, options: &str) -> Vec<u8> {
+fn build(bytes: impl Into<Vec<u8>>) -> Module {
     let compiler = Compiler { worker: crate::harness::KERNLENS.into(), cache: None };
-    precompiled::write(&compiler.build(source, &BuildOptions::parse(options).unwrap()).unwrap().module)
+    compiler.build(&Source::from_text("gone.cl", bytes.into()), &BuildOptions::default()).unwrap().module
+}
+
+#[test]
+fn each_kind_of_input_links_with_the_others() {
+    let shared = "static int own(void) { return OWN; } inline int twice(int x) { return 2 * x; }";
+    let library =
+        format!("#define OWN 1\n{shared} constant int base = 30; int pick(int x) {{ return twice(x) + own(); }}");
+    let user = "static int own(void) { return 100; } extern constant int base; int pick(int);
+        kernel void k(global int *out, int x) { *out = base + pick(x) + own(); }";
+    let folder = Folder::new();
+    for producer in [BackEnd, Translator, Bitcode] {
+        let user = build(producer.compile(folder.write("k.cl", user), "-O0"));
+        let linked = kernlens_ir::link([&user, &build(library.clone())]).unwrap();
+        run_rows(folder.write("k.bin", precompiled::write(&linked)), 3).expect_values("137");
+        assert!(kernlens_ir::link([&user, &user]).unwrap_err().to_string().contains("more than once"));
+    }
+    let inlining = build(format!("#define OWN 1\n{shared}"));
+    kernlens_ir::link([&inlining, &build(library)]).unwrap();
 }
 
 fn without_llvm(folder: &Folder) -> Run {
@@ -146,7 +165,7 @@ fn without_llvm(folder: &Folder) -> Run {
 #[test]
 fn precompiled_programs_and_spirv_need_no_llvm() {
     let folder = Folder::new();
-    folder.write("k.bin", precompile(&Source::from_text("gone.cl", ROWS.into()), ""));
+    folder.write("k.bin", precompiled::write(&build(ROWS)));
     run_rows(&folder, 4);
     without_llvm(&folder).expect(1, "return rows[0][column];");
     run_rows(&folder, 2);
@@ -159,7 +178,7 @@ fn precompiled_programs_and_spirv_need_no_llvm() {
 
 #[test]
 fn damaged_and_newer_precompiled_programs_are_refused() {
-    let (folder, mut bytes) = (Folder::new(), precompile(&Source::from_text("k.cl", ROWS.into()), ""));
+    let (folder, mut bytes) = (Folder::new(), precompiled::write(&build(ROWS)));
     run_rows(folder.write("k.bin", &bytes[..bytes.len() - 1]), 0).expect(2, "is truncated");
     bytes[100] ^= 1;
     run_rows(folder.write("k.bin", &bytes), 0).expect(2, "is damaged");

@@ -6,7 +6,7 @@ use crate::spirv::constants::Constant;
 use crate::spirv::error::{Result, invalid, require};
 use crate::spirv::types;
 use kernlens_ir::{Global, GlobalId, Position, Relocation, Space, Variable};
-use spirv::Decoration;
+use spirv::{Decoration, LinkageType};
 
 /// For all variables together, not counting zeros at the end of each. Nested constants can stand for far more.
 pub const MAX_INITIAL_BYTES: u64 = 1 << 26;
@@ -34,7 +34,7 @@ impl Unit<'_> {
         };
         global.read_only = global.space == Space::Constant || tables.annotations.has(id, Decoration::Constant);
         // C++ names it when it registers a destructor, which is never run.
-        global.is_defined = linkage.is_none_or(|(_, is_imported)| !is_imported) || symbol == "__dso_handle";
+        global.is_defined = linkage.is_none_or(|(_, kind)| kind != LinkageType::Import) || symbol == "__dso_handle";
         self.globals.insert(id, self.module.globals.push(global));
         Ok(())
     }

@@ -98,7 +98,11 @@ impl<'a> Unit<'a> {
                 Variable { name: name.into(), ..Variable::temporary(None) }
             });
             variable.ty = variable.ty.or_else(|| self.variable_type(ty, kind, written));
-            parameters.push(Parameter { type_name, ..Parameter::new(variable, kind) });
+            parameters.push(Parameter {
+                type_name,
+                qualifiers: self.qualifiers(ty, id)?,
+                ..Parameter::new(variable, kind)
+            });
         }
         Ok(parameters)
     }
@@ -124,6 +128,22 @@ impl<'a> Unit<'a> {
                 Err(_) => return Err(invalid(format!("a kernel cannot take a parameter of the type %{ty}"))),
             },
         })
+    }
+
+    fn qualifiers(&self, ty: Id, id: Id) -> Result<String> {
+        let (declared, annotations) = (self.tables.types.get(ty)?.inst, &self.tables.annotations);
+        let access =
+            |index| ["read_only", "write_only", "read_write"].get(*declared.operands.get(index)? as usize).copied();
+        let has = |attribute, word| annotations.has_attribute(id, attribute).then_some(word);
+        let words = match declared.op {
+            Op::TypeImage => [access(8), None],
+            Op::TypePipe => [access(1), Some("pipe")],
+            _ => [
+                has(FunctionParameterAttribute::NoWrite, "const"),
+                has(FunctionParameterAttribute::NoAlias, "restrict"),
+            ],
+        };
+        Ok(words.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 
     /// What a pointer or a struct that is passed as one points at, or else the type itself.

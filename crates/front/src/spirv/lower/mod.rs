@@ -21,9 +21,9 @@ use super::binary::Id;
 use super::debug_info::DebugInfo;
 use super::error::{Error, Result, invalid};
 use super::tables::Tables;
-use kernlens_ir::{FunctionId, GlobalId, Module};
-use rustc_hash::FxHashMap;
-use spirv::{AddressingModel, ExecutionModel};
+use kernlens_ir::{FunctionId, GlobalId, Item, Module, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{AddressingModel, ExecutionModel, LinkageType};
 use std::collections::BTreeSet;
 
 /// The numbers of the two generators whose input an optimiser may have seen.
@@ -61,6 +61,7 @@ pub fn lower(tables: &Tables) -> Result<Module> {
         unit.module.functions.push(function);
     }
     unit.find_kernels()?;
+    unit.module.symbols = unit.symbols();
     Ok(Module { files: unit.debug.files, types: unit.debug.types, ..unit.module })
 }
 
@@ -90,6 +91,27 @@ pub fn blame(tables: &Tables, module: &Module, reason: String) -> Error {
 }
 
 impl Unit<'_> {
+    /// A kernel counts as exported, so that two of one name cannot be linked.
+    fn symbols(&self) -> Vec<Symbol> {
+        let functions = self.tables.functions.iter().zip(self.module.functions.keys());
+        let variables = self.tables.variables.iter().map(|(_, variable)| variable.operands[1]);
+        let globals = variables.filter_map(|id| Some((id, Item::Global(*self.globals.get(&id)?))));
+        let symbol = |(id, item)| {
+            let (name, kind) = self.tables.annotations.linkage(id)?;
+            Some(Symbol { is_weak: kind == LinkageType::LinkOnceODR || name == "__dso_handle", name, item })
+        };
+        let items = functions.map(|(text, function)| (text.id, Item::Function(function))).chain(globals);
+        let linked: Vec<_> = items.filter_map(symbol).collect();
+        let taken: FxHashSet<_> = linked.iter().map(|symbol| symbol.name.clone()).collect();
+        let kernels = self.module.public_kernels().filter(|kernel| !taken.contains(&kernel.name));
+        let kernels = kernels.map(|kernel| Symbol {
+            name: kernel.name.clone(),
+            item: Item::Function(kernel.function),
+            is_weak: false,
+        });
+        linked.into_iter().chain(kernels).collect()
+    }
+
     fn function_id(&self, id: Id) -> Result<FunctionId> {
         self.tables.function(id).map(|_| FunctionId::from_u32(self.tables.function_indices[&id] as u32))
     }
