@@ -1,7 +1,8 @@
 //! A module that is ready to run, with the state that outlives a launch.
 
 use crate::plan::{Plan, Variant};
-use crate::{Buffer, Contents, Control, Error, Launch, NdRange, Outcome, Settings, family};
+use crate::stage::Stage;
+use crate::{Buffer, BufferView, Contents, Control, Error, Launch, NdRange, Outcome, Settings, family};
 use kernlens_evidence::Location;
 use kernlens_ir::{FileId, FunctionId, GlobalId, Kernel, Module, Position, PrimaryMap, Space};
 use rustc_hash::FxHashMap;
@@ -61,6 +62,17 @@ impl Program {
         drop(constructors);
         outcome.append(family::run(self, launch, settings, control)?);
         Ok(outcome)
+    }
+
+    /// The variables at program scope and then the buffers of a launch, each with the address that its kernel sees.
+    pub fn global_memory(&self, launch: &Launch, settings: &Settings) -> Result<Vec<(u64, BufferView)>, Error> {
+        let variables = self.module.globals.iter().filter(|(_, global)| global.space != Space::Local);
+        let variables =
+            variables.map(|(id, _)| self.variable(id).map(|(address, buffer)| (address, BufferView::whole(buffer))));
+        let plan = self.plan(launch.kernel, Variant::default())?;
+        let buffers =
+            Stage::new(self, &plan, launch, settings, 0)?.reachable().into_iter().filter(|found| found.is_buffer);
+        variables.chain(buffers.map(|found| Ok((found.address, found.view)))).collect()
     }
 
     pub(crate) fn plan(&self, kernel: &Kernel, variant: Variant) -> Result<Arc<Plan>, Error> {

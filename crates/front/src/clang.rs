@@ -27,19 +27,32 @@ const PLAIN_HANDLES: &[&str] =
     &["-target", "wasm64", "-Xclang", "-ffake-address-space-map", "-Xclang", "-faddress-space-map-mangling=yes"];
 
 pub fn compile(toolchain: &Toolchain, source: &Source, options: &BuildOptions) -> Result<Output, BuildError> {
-    match compile_for(SPIR, toolchain, source, options) {
-        Err(crash @ BuildError::Internal(_)) => compile_for(PLAIN_HANDLES, toolchain, source, options).or(Err(crash)),
+    compile_as("-c", toolchain, source, options)
+}
+
+/// `form` is `-c` for bitcode, or `-S` for text.
+pub(crate) fn compile_as(
+    form: &str,
+    toolchain: &Toolchain,
+    source: &Source,
+    options: &BuildOptions,
+) -> Result<Output, BuildError> {
+    match compile_for(form, SPIR, toolchain, source, options) {
+        Err(crash @ BuildError::Internal(_)) => {
+            compile_for(form, PLAIN_HANDLES, toolchain, source, options).or(Err(crash))
+        }
         result => result,
     }
 }
 
 fn compile_for(
+    form: &str,
     target: &[&str],
     toolchain: &Toolchain,
     source: &Source,
     options: &BuildOptions,
 ) -> Result<Output, BuildError> {
-    let mut arguments = [target, &["-c", "-g", "-fstandalone-debug", "-cl-kernel-arg-info"]].concat();
+    let mut arguments = [target, &[form, "-g", "-fstandalone-debug", "-cl-kernel-arg-info"]].concat();
     // -O0 would leave out the lifetime markers.
     arguments.extend(["-O1", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing"]);
     // Otherwise a constant that is cast out of range becomes poison, which is how a constant division by zero shows.

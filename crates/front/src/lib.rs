@@ -6,6 +6,7 @@
 mod builtins;
 mod cache;
 pub mod clang;
+mod dump;
 mod embedded;
 pub mod extensions;
 mod format;
@@ -19,6 +20,7 @@ pub mod worker;
 
 pub use builtins::{Mangled, Param};
 pub use cache::Cache;
+pub use dump::dump_spir;
 pub use format::Format;
 use kernlens_ir::Module;
 use kernlens_ir::passes::Unrunnable;

@@ -27,9 +27,11 @@ struct CommandLine {
 enum Command {
     /// Run the launches that .sim files describe, under every check
     #[command(after_help = status::HELP, args_override_self = true)]
-    Sim(sim::Sim),
+    Sim(Box<sim::Sim>),
     /// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, and say what the compiler did
     Compile(compile::Compile),
+    /// Debug kernels from an editor, over the Debug Adapter Protocol on stdin and stdout
+    Dap,
     /// Make links by which kernlens stands in for the tools that it replaces
     Links(links::Links),
     /// Say what is installed, what is missing and how to get it
@@ -61,6 +63,9 @@ impl Command {
         match self {
             Self::Sim(sim) => sim.run(),
             Self::Compile(compile) => compile.run(),
+            Self::Dap => std::env::current_exe()
+                .and_then(kernlens_debug::dap::serve)
+                .map_or_else(|error| console::fail(Status::BadInput, error), |()| Status::Clean),
             Self::Links(links) => links.run(),
             Self::Doctor => doctor::run(),
         }

@@ -2,69 +2,141 @@
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, value_parser};
-use kernlens_engine::{Limits, Settings};
+use kernlens_engine::Limits;
 use kernlens_evidence::{Checks, Kind};
 use kernlens_report::ReportFile;
-use kernlens_runner::RunOptions;
+use kernlens_runner::{MOST_THREADS, RunOptions, split_plugins};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
-const MOST_THREADS: u64 = 1024;
+const MOST_SHOWN: usize = 1000;
 
 #[derive(Args)]
 pub struct CheckOptions {
     /// OpenCL build options, such as "-DTILE=16 -Iinclude -cl-std=CL2.0"; they follow the input's own
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, default_value = "", hide_default_value = true)]
-    build_options: String,
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    build_options: Option<String>,
 
     /// Which checks run: "data-race,uninitialized" for only these, "-signed-overflow" for all but this
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true, default_value = "all", value_parser = |list: &str| Checks::default().apply(list))]
-    checks: Checks,
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true, value_parser = check_list)]
+    checks: Option<String>,
+
+    /// Look for data races, if that is not on anyway
+    #[arg(long)]
+    data_races: bool,
+
+    /// Look for uses of uninitialised values, if that is not on anyway
+    #[arg(long)]
+    uninitialized: bool,
 
     /// Also report unordered writes of the same value as races
     #[arg(long)]
     uniform_writes: bool,
 
     /// Report these floating-point exceptions: invalid, divide-by-zero, overflow, underflow, inexact, denormal or all
-    #[arg(long, value_name = "LIST", value_parser = |list: &str| Checks::NONE.trapping(list).map(|_| list.to_owned()))]
+    #[arg(long, value_name = "LIST", value_parser = exception_list)]
     fp_exceptions: Option<String>,
 
-    /// Write the findings to a .json file too
-    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(ReportFile::new))]
-    pub report: Vec<ReportFile>,
+    /// Run only the first and the last work-group
+    #[arg(short, long)]
+    quick: bool,
 
-    /// Show at most this many findings; reports hold them all
-    #[arg(long, value_name = "N", default_value_t = 1000)]
-    pub max_errors: usize,
+    /// Write the findings to a .json, .sarif or .xml (JUnit) file too
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(ReportFile::new))]
+    report: Vec<ReportFile>,
+
+    /// Set aside the findings that this file's rules match [default: $KERNLENS_SUPPRESSIONS]
+    #[arg(long, value_name = "FILE")]
+    suppressions: Option<PathBuf>,
+
+    /// Write rules that suppress the findings of this run
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(ReportFile::of_suppressions))]
+    write_suppressions: Option<ReportFile>,
+
+    /// Write findings to this file, and not to stderr; it is empty if there are none
+    #[arg(long, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+
+    /// Show at most this many findings; reports hold them all [default: 1000]
+    #[arg(long, value_name = "N")]
+    max_errors: Option<usize>,
 
     /// Stop a launch after this long, and say where its work-items were
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
 
+    /// Stop in the debugger at the start of each launch
+    #[arg(short, long)]
+    interactive: bool,
+
+    /// Print how many instructions of each kind a launch has run
+    #[arg(long)]
+    inst_counts: bool,
+
+    /// Load these shared libraries, which are parted by colons
+    #[arg(long, value_name = "LIST")]
+    plugins: Option<OsString>,
+
+    /// Write each program's source and LLVM IR to the temporary folder
+    #[arg(long)]
+    dump_spir: bool,
+
     /// How many threads run work-groups [default: all cores]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_THREADS))]
     num_threads: Option<u64>,
 
-    /// The most work-items in a work-group
-    #[arg(long, value_name = "N", default_value_t = Limits::default().group_size, value_parser = value_parser!(u64).range(1..=Limits::MAX_GROUP_SIZE))]
-    max_wgsize: u64,
+    /// How many compute units the device reports
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    compute_units: Option<u32>,
 
-    /// The number of work-items in a sub-group: 4, 8, 16, 32 or 64
-    #[arg(long, value_name = "N", default_value_t = Limits::default().sub_group_size, value_parser = sub_group_size)]
-    sub_group_size: u32,
+    /// The most work-items in a work-group [default: 1024]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=Limits::MAX_GROUP_SIZE))]
+    max_wgsize: Option<u64>,
+
+    /// The number of work-items in a sub-group: 4, 8, 16, 32 or 64 [default: 32]
+    #[arg(long, value_name = "N", value_parser = sub_group_size)]
+    sub_group_size: Option<u32>,
 
     /// The most local memory of a work-group
-    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().local_memory)]
-    local_mem_size: u64,
+    #[arg(long, value_name = "BYTES")]
+    local_mem_size: Option<u64>,
 
     /// The most global memory of a launch
-    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().global_memory)]
-    global_mem_size: u64,
+    #[arg(long, value_name = "BYTES")]
+    global_mem_size: Option<u64>,
 
-    /// Oclgrind's switch for a check that is on anyway
+    /// The most memory in the constant arguments of a launch
+    #[arg(long, value_name = "BYTES")]
+    constant_mem_size: Option<u64>,
+
+    /// Report calls of the OpenCL API that fail, if that is not on anyway
+    #[arg(long)]
+    check_api: bool,
+
+    /// Accepted and ignored, as there are no precompiled headers
+    #[arg(long)]
+    disable_pch: bool,
+
+    /// Likewise
+    #[arg(long, value_name = "DIR")]
+    pch_dir: Option<OsString>,
+
+    /// Set by `kernlens dap`
     #[arg(long, hide = true)]
-    data_races: bool,
-    #[arg(long, hide = true)]
-    uninitialized: bool,
+    debug_socket: Option<PathBuf>,
+
+    /// What holds where the command line is silent.
+    #[arg(skip)]
+    pub defaults: RunOptions,
+}
+
+fn check_list(list: &str) -> Result<String, String> {
+    Checks::NONE.apply(list).map(|_| list.to_owned())
+}
+
+fn exception_list(list: &str) -> Result<String, String> {
+    Checks::NONE.trapping(list).map(|_| list.to_owned())
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -78,27 +150,60 @@ fn sub_group_size(text: &str) -> Result<u32, &'static str> {
 }
 
 impl CheckOptions {
-    pub fn run_options(&self) -> RunOptions {
-        RunOptions { settings: self.settings(), build_options: self.build_options.clone(), timeout: self.timeout }
+    /// Whether we were called by one of Oclgrind's names.
+    pub fn is_classic(&self) -> bool {
+        self.defaults.classic.is_some()
     }
 
-    fn settings(&self) -> Settings {
-        let mut checks =
-            self.fp_exceptions.as_ref().and_then(|list| self.checks.trapping(list).ok()).unwrap_or(self.checks);
-        checks.uniform_writes = self.uniform_writes;
-        for (kind, is_asked_for) in [(Kind::DataRace, self.data_races), (Kind::Uninitialized, self.uninitialized)] {
-            checks = checks.with(kind, checks.has(kind) || is_asked_for);
+    pub fn most_shown(&self) -> usize {
+        self.max_errors.unwrap_or(MOST_SHOWN)
+    }
+
+    pub fn report_files(&self) -> impl Iterator<Item = &ReportFile> {
+        self.report.iter().chain(&self.write_suppressions)
+    }
+
+    pub fn run_options(&self) -> RunOptions {
+        let mut options = self.defaults.clone();
+        let (settings, limits) = (&mut options.settings, self.defaults.settings.limits);
+        settings.checks = self.checks(settings.checks);
+        settings.limits = Limits {
+            group_size: self.max_wgsize.unwrap_or(limits.group_size),
+            local_memory: self.local_mem_size.unwrap_or(limits.local_memory),
+            global_memory: self.global_mem_size.unwrap_or(limits.global_memory),
+            sub_group_size: self.sub_group_size.unwrap_or(limits.sub_group_size),
+        };
+        settings.threads = self.num_threads.map_or(settings.threads, |threads| threads as usize);
+        settings.is_quick |= self.quick;
+        if let Some(classic) = &mut options.classic {
+            classic.log = self.log.clone().or(classic.log.take());
+            classic.max_errors = self.max_errors.unwrap_or(classic.max_errors);
+            classic.checks_api |= self.check_api;
         }
-        Settings {
-            checks,
-            limits: Limits {
-                group_size: self.max_wgsize,
-                local_memory: self.local_mem_size,
-                global_memory: self.global_mem_size,
-                sub_group_size: self.sub_group_size,
-            },
-            threads: self.num_threads.map_or(RunOptions::default().settings.threads, |threads| threads as usize),
-            ..RunOptions::default().settings
+        RunOptions {
+            build_options: self.build_options.clone().unwrap_or(options.build_options),
+            timeout: self.timeout,
+            compute_units: self.compute_units.or(options.compute_units),
+            constant_memory: self.constant_mem_size.or(options.constant_memory),
+            dumps_spir: self.dump_spir || options.dumps_spir,
+            counts_instructions: self.inst_counts || options.counts_instructions,
+            is_interactive: self.interactive || options.is_interactive,
+            debug_socket: self.debug_socket.clone(),
+            plugins: self.plugins.as_ref().map_or(options.plugins, split_plugins),
+            suppressions: self.suppressions.clone().or(options.suppressions),
+            ..options
         }
+    }
+
+    fn checks(&self, mut checks: Checks) -> Checks {
+        checks = self.checks.as_ref().and_then(|list| checks.apply(list).ok()).unwrap_or(checks);
+        checks = self.fp_exceptions.as_ref().and_then(|list| checks.trapping(list).ok()).unwrap_or(checks);
+        checks.uniform_writes |= self.uniform_writes;
+        let switches = [
+            (Kind::DataRace, self.data_races),
+            (Kind::Uninitialized, self.uninitialized),
+            (Kind::ApiError, self.check_api),
+        ];
+        switches.into_iter().fold(checks, |checks, (kind, is_on)| checks.with(kind, checks.has(kind) || is_on))
     }
 }

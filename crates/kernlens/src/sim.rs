@@ -1,14 +1,15 @@
-//! `kernlens sim`.
+//! `kernlens sim`, which is also `oclgrind-kernel`.
 
 use crate::options::CheckOptions;
 use crate::session::Session;
 use crate::status::{Failure, Status};
 use crate::{console, progress};
-use kernlens_engine::{Launch, Program};
-use kernlens_front::{BuildOptions, Compiler, Source};
+use kernlens_engine::{Argument, BufferView, Error, Launch, Program};
+use kernlens_front::{BuildError, BuildOptions, Compiler, Source};
 use kernlens_ir::{Kernel, Module};
 use kernlens_launch::{Output, SimError, SimFile};
-use kernlens_runner::{Launched, Runner};
+use kernlens_report::classic::MAIN_FILE;
+use kernlens_runner::{HostEvent, Launched, Runner};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,13 +19,18 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub struct Sim {
     /// Files that each describe one launch; see docs/sim-format.md
     #[arg(required = true, value_name = "FILE.sim")]
-    files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
+
+    /// Print all of global memory after each launch
+    #[arg(short, long)]
+    pub global_mem: bool,
 
     #[command(flatten)]
-    options: CheckOptions,
+    pub options: CheckOptions,
 }
 
 struct Simulator<'a> {
+    sim: &'a Sim,
     runner: Runner,
     interrupt: Arc<AtomicBool>,
     session: Session<'a>,
@@ -32,22 +38,19 @@ struct Simulator<'a> {
 
 impl Sim {
     pub fn run(self) -> Status {
-        let interrupt = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM] {
-            // The first stops the launch and keeps its findings. A second ends the process.
-            let _ = signal_hook::flag::register_conditional_default(signal, interrupt.clone());
-            let _ = signal_hook::flag::register(signal, interrupt.clone());
-        }
-        let runner = Runner::new(self.options.run_options());
-        let mut simulator = Simulator { runner, interrupt, session: Session::new(&self.options) };
+        let is_classic = self.options.is_classic();
+        let mut simulator = match Simulator::new(&self) {
+            Ok(simulator) => simulator,
+            Err(failure) => return failure.tell(is_classic),
+        };
         for file in &self.files {
             let result = simulator.simulate(file);
             if simulator.interrupt.load(Relaxed) {
                 return simulator.session.conclude().max(Status::Interrupted);
             }
             if let Err(failure) = result {
-                let message = format!("{}: {}", file.display(), failure.message);
-                simulator.session.take_failure(Failure { message, ..failure });
+                let place = if is_classic { String::new() } else { format!("{}: ", file.display()) };
+                simulator.session.take_failure(Failure { message: place + &failure.message, ..failure });
             }
         }
         simulator.session.conclude()
@@ -56,42 +59,120 @@ impl Sim {
 
 fn find_kernel<'a>(module: &'a Module, file: &SimFile) -> Result<&'a Kernel, SimError> {
     module.kernel(&file.kernel).ok_or_else(|| {
-        let names: Vec<_> = module.public_kernels().map(|kernel| format!("`{}`", kernel.name)).collect();
+        let names: Vec<_> = module.public_kernels().take(20).map(|kernel| format!("`{}`", kernel.name)).collect();
         let known = if names.is_empty() { "no kernels".into() } else { names.join(", ") };
         SimError {
             line: Some(file.kernel_line),
-            message: format!("Failed to create kernel {}: `{}` has {known}", file.kernel, file.program.display()),
+            message: format!("Failed to create kernel {}: {} has {known}", file.kernel, file.program.display()),
         }
     })
 }
 
-impl Simulator<'_> {
+fn contents(view: &BufferView) -> Vec<u8> {
+    let mut bytes = vec![0; view.size as usize];
+    view.buffer.read(view.start, &mut bytes);
+    bytes
+}
+
+impl<'a> Simulator<'a> {
+    fn new(sim: &'a Sim) -> Result<Self, Failure> {
+        let session = Session::new(&sim.options)?;
+        let runner = Runner::new(sim.options.run_options()).map_err(Failure::bad_input)?;
+        let interrupt = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM].into_iter().filter(|_| !runner.options.is_debugged()) {
+            // A second signal ends the process at once. Without a handler the first does, which is no great loss.
+            let _ = signal_hook::flag::register_conditional_default(signal, interrupt.clone());
+            let _ = signal_hook::flag::register(signal, interrupt.clone());
+        }
+        Ok(Self { sim, runner, interrupt, session })
+    }
+
+    fn build(&self, file: &SimFile) -> Result<Program, Failure> {
+        let options = BuildOptions::parse(&format!("{} {}", file.build_options, self.runner.options.build_options))?;
+        let (source, path) = (Source::read(&file.program)?, file.program.to_string_lossy());
+        let is_classic = self.sim.options.is_classic();
+        self.runner.name_main_file(&path);
+        let build = Compiler::in_this_executable()?.build(&source, &options).map_err(|error| match error {
+            BuildError::Invalid(log) if is_classic => {
+                BuildError::Invalid(log.replace(&format!("{path}:"), &format!("{MAIN_FILE}:")))
+            }
+            error => error,
+        })?;
+        // Oclgrind shows only the last line, which counts the warnings.
+        let log = if is_classic { build.log.lines().last().unwrap_or_default() } else { &build.log };
+        if !log.is_empty() {
+            console::say(log);
+        }
+        if self.runner.options.dumps_spir {
+            kernlens_front::dump_spir(&source, &options)?;
+        }
+        Ok(Program::new(build.module))
+    }
+
     fn simulate(&mut self, path: &Path) -> Result<(), Failure> {
         let file = SimFile::read(path)?;
-        let options = BuildOptions::parse(&format!("{} {}", file.build_options, self.runner.options.build_options))?;
-        let build = Compiler::in_this_executable()?.build(&Source::read(&file.program)?, &options)?;
-        if !build.log.is_empty() {
-            console::say(&build.log);
-        }
-        let program = Program::new(build.module);
+        let program = self.build(&file)?;
         let (kernel, range) = (find_kernel(&program.module, &file)?, file.range);
-        program.prepare(kernel)?;
+        program.prepare(kernel).inspect_err(|error| {
+            if let Error::Unsupported(_) = error {
+                self.runner.log_refused_kernel(&error.to_string(), &kernel.name);
+            }
+        })?;
         let limits = &self.runner.options.settings.limits;
         range
             .check(kernel, limits)
             .map_err(|error| SimError { line: Some(file.range_line), message: error.to_string() })?;
         let arguments = file.arguments(&program.module, kernel, limits)?;
         arguments.warnings.iter().for_each(|warning| console::warn(format_args!("{}: {warning}", path.display())));
+        self.launch(&program, &Launch::new(kernel, range, &arguments.values), &arguments.outputs)
+    }
 
-        let (launch, control) =
-            (Launch::new(kernel, range, &arguments.values), self.runner.control(self.interrupt.clone()));
-        let Launched { report, printed, .. } =
-            progress::show_while(&kernel.name, &control, || self.runner.run(&program, &launch, &control))?;
-        let outputs = if report.record.finished { &arguments.outputs[..] } else { &[] };
+    fn launch(&mut self, program: &Program, launch: &Launch, outputs: &[Output]) -> Result<(), Failure> {
+        let (runner, shows_memory) = (&self.runner, self.sim.global_mem);
+        let needs_memory = shows_memory || runner.has_plugins();
+        let memory = needs_memory
+            .then(|| program.global_memory(launch, &runner.options.settings))
+            .transpose()?
+            .unwrap_or_default();
+        for (address, view) in memory.iter().filter(|_| runner.has_plugins()) {
+            // As `cl_mem_flags` has them.
+            let flags = if view.readable && view.writable {
+                1
+            } else if view.writable {
+                2
+            } else {
+                4
+            };
+            runner.show_host_event(HostEvent::Allocated { address: *address, size: view.size, flags });
+            runner.show_host_event(HostEvent::Store { address: *address, bytes: &contents(view) });
+        }
+        let control = runner.control(self.interrupt.clone());
+        let run = || runner.run(program, launch, &control);
+        let Launched { report, printed, .. } = if runner.options.is_debugged() {
+            run()
+        } else {
+            progress::show_while(&launch.kernel.name, &control, run)
+        }?;
+        let has_results = report.record.finished || (self.sim.options.is_classic() && !self.interrupt.load(Relaxed));
+        let outputs = if has_results { outputs } else { &[] };
         let printed = console::print(|out| {
             out.write_all(&printed)?;
-            outputs.iter().try_for_each(|output| output.dump(out))
+            outputs.iter().try_for_each(|output| output.dump(out))?;
+            if has_results && shows_memory {
+                out.write_all(b"\nGlobal Memory:\n\n")?;
+                memory
+                    .iter()
+                    .try_for_each(|(address, view)| kernlens_debug::write_rows(out, *address, &contents(view)))?;
+            }
+            Ok(())
         });
+        for &(address, ref view) in &memory {
+            let is_read = |output: &Output| matches!(&output.argument, Argument::Buffer(read) if Arc::ptr_eq(&read.buffer, &view.buffer));
+            if outputs.iter().any(is_read) {
+                runner.show_host_event(HostEvent::Load { address, size: view.size });
+            }
+            runner.show_host_event(HostEvent::Deallocated { address });
+        }
         self.session.take_launch(report);
         outputs.iter().try_for_each(Output::save).map_err(Failure::bad_input)?;
         printed.map_err(|error| Failure::bad_input(format_args!("cannot write the results: {error}")))

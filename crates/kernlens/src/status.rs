@@ -1,5 +1,6 @@
 //! Exit statuses, and which one each error gets.
 
+use crate::console;
 use kernlens_front::BuildError;
 use std::process::ExitCode;
 
@@ -36,6 +37,15 @@ pub struct Failure {
 impl Failure {
     pub fn bad_input(message: impl ToString) -> Self {
         Self { status: Status::BadInput, message: message.to_string() }
+    }
+
+    /// Oclgrind's messages have no heading.
+    pub fn tell(&self, is_classic: bool) -> Status {
+        if !is_classic {
+            return console::fail(self.status, &self.message);
+        }
+        console::say(&self.message);
+        self.status
     }
 }
 

@@ -12,7 +12,7 @@ const PIECE: u64 = 64 << 10;
 
 pub struct Output {
     pub(crate) name: String,
-    pub(crate) argument: Argument,
+    pub argument: Argument,
     pub(crate) element: Element,
     /// For a `.npy` file. It is used only if it fits the contents.
     pub(crate) shape: Option<Vec<u64>>,

@@ -1,6 +1,6 @@
 //! Writes a report to a file, in the format that its extension names.
 
-use crate::Report;
+use crate::{Finding, LaunchRecord, Report, junit, sarif, suppress};
 use serde::Serialize;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -12,24 +12,53 @@ pub const SCHEMA: u32 = 1;
 #[derive(Clone, Debug)]
 pub struct ReportFile {
     pub path: PathBuf,
+    format: Format,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Format {
+    Json,
+    Sarif,
+    Junit,
+    Suppressions,
 }
 
 #[derive(Serialize)]
-struct Versioned<'a> {
+struct Json<'a> {
     schema: u32,
-    #[serde(flatten)]
-    report: &'a Report,
+    findings: &'a [Finding],
+    launches: &'a [LaunchRecord],
+    errors: &'a [String],
+    suppressed: &'a [Finding],
+    unused_suppressions: Vec<&'a str>,
 }
 
 impl ReportFile {
     /// Fails at once for a path that could not be written after the run.
     pub fn new(path: PathBuf) -> Result<Self, String> {
-        let file = Self { path };
-        if !file.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-            return Err("the name must end in .json".into());
-        }
+        let name = path.to_string_lossy().to_ascii_lowercase();
+        let endings = [
+            (".sarif", Format::Sarif),
+            (".sarif.json", Format::Sarif),
+            (".json", Format::Json),
+            (".xml", Format::Junit),
+        ];
+        let found = endings.into_iter().find(|(ending, _)| name.ends_with(ending));
+        Self::with_format(path, found.ok_or("the name must end in .json, .sarif or .xml")?.1)
+    }
+
+    /// For rules that suppress every finding of the run.
+    pub fn of_suppressions(path: PathBuf) -> Result<Self, String> {
+        Self::with_format(path, Format::Suppressions)
+    }
+
+    fn with_format(path: PathBuf, format: Format) -> Result<Self, String> {
+        let file = Self { path, format };
         if !file.folder().is_dir() {
             return Err(format!("the folder `{}` does not exist", file.folder().display()));
+        }
+        if file.path.exists() && !file.path.is_file() {
+            return Err("it is not a plain file".into());
         }
         Ok(file)
     }
@@ -43,8 +72,23 @@ impl ReportFile {
         let mut file =
             tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(self.folder())?;
         let mut out = BufWriter::new(&mut file);
-        serde_json::to_writer_pretty(&mut out, &Versioned { schema: SCHEMA, report })?;
-        out.write_all(b"\n")?;
+        match self.format {
+            Format::Json => {
+                let json = Json {
+                    schema: SCHEMA,
+                    findings: report.findings(),
+                    launches: &report.launches,
+                    errors: &report.errors,
+                    suppressed: report.suppressed(),
+                    unused_suppressions: report.unused_suppressions().collect(),
+                };
+                serde_json::to_writer_pretty(&mut out, &json)?;
+                writeln!(out)?;
+            }
+            Format::Sarif => writeln!(out, "{:#}", sarif::document(report))?,
+            Format::Junit => junit::write(report, &mut out)?,
+            Format::Suppressions => out.write_all(suppress::baseline(report.without_comments()).as_bytes())?,
+        }
         out.into_inner().map_err(io::IntoInnerError::into_error)?;
         file.persist(&self.path).map(drop).map_err(|failure| failure.error)
     }

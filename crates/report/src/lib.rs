@@ -1,16 +1,22 @@
 //! Findings as data, and the views of them.
 
+pub mod classic;
 mod file;
 mod host;
+mod junit;
+mod merge;
+mod sarif;
 mod span;
+mod suppress;
 mod text;
 mod wording;
 
 pub use file::{ReportFile, SCHEMA};
 use kernlens_evidence::{Crowd, Kind};
-use rustc_hash::FxHashMap;
+pub use merge::Report;
 use serde::{Deserialize, Serialize};
-pub use text::{plural, render, render_stop};
+pub use suppress::Suppression;
+pub use text::{plural, render, render_plain, render_stop};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
@@ -92,43 +98,6 @@ pub struct LaunchReport {
     pub findings: Vec<Finding>,
     /// `None` also if a finding says why it stopped.
     pub stopped: Option<Stopped>,
-}
-
-type Identity = (Kind, String, Vec<(String, u32, u32)>, Option<String>);
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Report {
-    findings: Vec<Finding>,
-    pub launches: Vec<LaunchRecord>,
-    /// Why inputs could not be checked.
-    pub errors: Vec<String>,
-    #[serde(skip)]
-    index: FxHashMap<Identity, usize>,
-}
-
-impl Report {
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-
-    pub fn has_errors(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity == Severity::Error)
-    }
-
-    /// Returns the finding if it is new. One of the same kind, kernel and places only adds to the count.
-    pub fn add(&mut self, finding: Finding) -> Option<&Finding> {
-        let mut places: Vec<_> =
-            finding.locations.iter().map(|place| (place.file.clone(), place.line, place.column)).collect();
-        places.sort();
-        let message = if places.is_empty() { Some(finding.message.clone()) } else { finding.rule.clone() };
-        let index =
-            *self.index.entry((finding.kind, finding.kernel.clone(), places, message)).or_insert(self.findings.len());
-        if let Some(known) = self.findings.get_mut(index) {
-            known.count += finding.count;
-            known.count_is_lower_bound |= finding.count_is_lower_bound;
-            return None;
-        }
-        self.findings.push(finding);
-        self.findings.last()
-    }
+    /// The rules in the comments of its program.
+    pub comments: Vec<Suppression>,
 }

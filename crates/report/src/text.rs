@@ -19,6 +19,15 @@ pub fn plural(count: u64, noun: &str) -> String {
 }
 
 pub fn render(finding: &Finding) -> String {
+    render_with(&Renderer::styled(), finding)
+}
+
+/// With no colour codes.
+pub fn render_plain(finding: &Finding) -> String {
+    render_with(&Renderer::plain(), finding)
+}
+
+fn render_with(renderer: &Renderer, finding: &Finding) -> String {
     let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let group = with_source(
         Group::with_title(level.primary_title(&finding.message).id(finding.kind.to_string())),
@@ -36,7 +45,7 @@ pub fn render(finding: &Finding) -> String {
     };
     let notes = finding.notes.iter().map(|note| Level::NOTE.message(note));
     let help = finding.help.iter().map(|help| Level::HELP.message(help));
-    Renderer::styled().render(&[group.element(Level::NOTE.no_name().message(tally)).elements(notes).elements(help)])
+    renderer.render(&[group.element(Level::NOTE.no_name().message(tally)).elements(notes).elements(help)])
 }
 
 /// Says where the work-items of a launch were when it was stopped.

@@ -1,39 +1,35 @@
 //! Runs a launch with all that the user asked for, and words its outcome. `kernlens sim` and the OpenCL driver both
 //! launch through here, so that an option means the same to both.
+//!
+//! Under Oclgrind's names it also writes the log, since the driver may be loaded with no launcher to write it.
 
+mod log;
+mod observers;
+mod options;
 mod stop;
 
-use kernlens_engine::{Control, Error, Launch, Limits, Program, Settings};
-use kernlens_evidence::Checks;
-use kernlens_report::{Finding, LaunchRecord, LaunchReport};
-use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+use kernlens_debug::Debugger;
+use kernlens_engine::{Argument, Control, Error, Launch, Outcome, Program, Settings};
+use kernlens_evidence::{Evidence, Kind};
+use kernlens_ir::{ParameterKind, Space};
+pub use kernlens_plugin::HostEvent;
+use kernlens_plugin::{Counts, Plugins};
+use kernlens_report::{Finding, LaunchRecord, LaunchReport, Severity, Suppression, classic};
+use log::Log;
+pub use log::open_log;
+use observers::Observers;
+pub use options::{Classic, MOST_THREADS, OCLGRIND_VERSION, RunOptions, split_plugins};
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
-
-/// Everything that the command line says about a launch. It is sent to the driver, but never stored.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct RunOptions {
-    pub settings: Settings,
-    /// They follow the program's own.
-    pub build_options: String,
-    pub timeout: Option<Duration>,
-}
-
-impl Default for RunOptions {
-    fn default() -> Self {
-        let threads = std::thread::available_parallelism().map_or(1, usize::from);
-        Self {
-            settings: Settings::new(Checks::default(), Limits::default(), threads),
-            build_options: String::new(),
-            timeout: None,
-        }
-    }
-}
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 /// Lives as long as the process, and may be shared by its threads.
 pub struct Runner {
     pub options: RunOptions,
+    sink: Arc<Sink>,
+    observers: Option<Arc<Mutex<Observers>>>,
+    /// Observers follow one launch at a time.
+    turn: Mutex<()>,
 }
 
 pub struct Launched {
@@ -43,19 +39,100 @@ pub struct Launched {
     pub touched: Vec<kernlens_engine::Touched>,
 }
 
+/// Where findings go within this process.
+struct Sink {
+    suppressions: Vec<Suppression>,
+    log: Option<Mutex<Log>>,
+    main_file: OnceLock<String>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Sink {
+    fn is_suppressed(&self, finding: &Finding, comments: &[Suppression]) -> bool {
+        self.suppressions.iter().chain(comments).any(|rule| rule.matches(finding))
+    }
+
+    fn room(&self) -> usize {
+        self.log.as_ref().map_or(0, |log| lock(log).room())
+    }
+
+    /// Returns whether there was a log with room.
+    fn log(&self, evidence: &Evidence, finding: &Finding) -> bool {
+        let Some(mut log) = self.log.as_ref().map(lock).filter(|log| log.room() > 0) else { return false };
+        let entries = classic::entries(evidence, finding, self.main_file.get().map(String::as_str));
+        entries.iter().for_each(|entry| log.add(entry));
+        true
+    }
+}
+
 impl Runner {
-    pub fn new(options: RunOptions) -> Self {
-        Self { options }
+    /// Loads the suppressions and plugins. Under Oclgrind's names, the run goes on without a plugin that fails.
+    pub fn new(options: RunOptions) -> Result<Self, String> {
+        let suppressions = options.suppressions.as_deref().map(Suppression::read_all).transpose()?.unwrap_or_default();
+        let log = options.classic.as_ref().map(|classic| Mutex::new(Log::new(classic)));
+        let sink = Arc::new(Sink { suppressions, log, main_file: OnceLock::new() });
+        let mut plugins = Plugins::default();
+        for path in &options.plugins {
+            match plugins.load(path) {
+                Err(error) if options.classic.is_some() => {
+                    log::say(&format!("Loading Oclgrind plugin failed {error}\n"))
+                }
+                result => result.map_err(|error| format!("loading a plugin failed {error}"))?,
+            }
+        }
+        let counts = options.counts_instructions.then(Counts::default);
+        let debugger = match &options.debug_socket {
+            Some(socket) => Some(Debugger::for_adapter(socket.clone())),
+            None if options.classic.is_some() => options.is_interactive.then(|| Debugger::with_prompt("(oclgrind) ")),
+            None => options.is_interactive.then(|| Debugger::with_prompt("(kernlens) ")),
+        };
+        let observers = (counts.is_some() || debugger.is_some() || !plugins.is_empty()).then(|| {
+            let (sink, comments, shown) = (sink.clone(), Vec::new(), Default::default());
+            Arc::new(Mutex::new(Observers { counts, plugins, debugger, sink, comments, shown }))
+        });
+        Ok(Self { options, sink, observers, turn: Mutex::default() })
+    }
+
+    /// Has the log call this file what Oclgrind calls every program.
+    pub fn name_main_file(&self, path: &str) {
+        let _ = self.sink.main_file.set(path.trim_start_matches("./").to_owned());
     }
 
     /// For a launch that starts now.
     pub fn control(&self, interrupt: Arc<AtomicBool>) -> Control {
-        Control::new(interrupt, self.options.timeout.and_then(|timeout| Instant::now().checked_add(timeout)))
+        let timeout = self.options.timeout.filter(|_| !self.options.is_debugged());
+        let mut control = Control::new(interrupt, timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+        control.observer = self.observers.clone().map(|observers| observers as _);
+        control
+    }
+
+    /// Whether the launch is within the limit of constant memory.
+    pub fn check_constants(&self, launch: &Launch) -> Result<(), Error> {
+        let sizes = launch.kernel.parameters.iter().zip(launch.arguments).map(|pair| match (pair.0.kind, pair.1) {
+            (ParameterKind::Pointer(Space::Constant), Argument::Buffer(view)) => view.size,
+            _ => 0,
+        });
+        let needed = sizes.fold(0, u64::saturating_add);
+        self.options.constant_memory.filter(|&limit| needed > limit).map_or(Ok(()), |limit| {
+            Err(Error::Invalid(format!("total constant memory size ({needed}) exceeds device maximum of {limit}")))
+        })
     }
 
     pub fn run(&self, program: &Program, launch: &Launch, control: &Control) -> Result<Launched, Error> {
+        self.check_constants(launch)?;
+        let files = program.module.files.values();
+        let comments: Vec<_> = files.flat_map(|file| Suppression::in_comments(&file.path, &file.text)).collect();
+        let _turn = self.observers.as_ref().map(|observers| {
+            let turn = lock(&self.turn);
+            let mut observers = lock(observers);
+            (observers.comments, observers.shown) = (comments.clone(), Default::default());
+            turn
+        });
         let (start, kernel) = (Instant::now(), &launch.kernel.name);
-        let outcome = program.run(launch, &self.options.settings, control)?;
+        let mut outcome = program.run(launch, &self.settings(), control)?;
         let record = LaunchRecord {
             kernel: kernel.clone(),
             global_size: launch.range.global,
@@ -64,11 +141,72 @@ impl Runner {
             finished: outcome.stop.is_none(),
         };
         let findings = outcome.evidence.iter().map(|evidence| Finding::new(evidence, kernel)).collect();
-        let stopped = outcome.stop.and_then(|stop| stop::explain(&stop, kernel, &self.options));
-        Ok(Launched {
-            report: LaunchReport { record, findings, stopped },
-            printed: outcome.printed,
-            touched: outcome.touched,
-        })
+        let stopped = outcome.stop.as_ref().and_then(|stop| stop::explain(stop, kernel, &self.options));
+        let report = LaunchReport { record, findings, stopped, comments };
+        self.tell(&mut outcome, &report);
+        Ok(Launched { report, printed: outcome.printed, touched: outcome.touched })
+    }
+
+    fn settings(&self) -> Settings {
+        let mut settings = self.options.settings;
+        (settings.is_classic, settings.occurrences) = (self.options.classic.is_some(), self.sink.room());
+        // A group that waits for one which is left out is not at fault.
+        settings.checks =
+            settings.checks.with(Kind::Deadlock, settings.checks.has(Kind::Deadlock) && !settings.is_quick);
+        settings
+    }
+
+    /// Tells the log and the observers how a launch has ended.
+    fn tell(&self, outcome: &mut Outcome, report: &LaunchReport) {
+        let mut observers = self.observers.as_deref().map(lock);
+        let is_wanted = |finding: &Finding| !self.sink.is_suppressed(finding, &report.comments);
+        let deadlocks = outcome.evidence.iter().filter(|evidence| evidence.fault.kind() == Kind::Deadlock);
+        for evidence in outcome.occurrences.iter().chain(deadlocks).take_while(|_| self.sink.room() > 0) {
+            let finding = Finding::new(evidence, &report.record.kernel);
+            let is_shown =
+                observers.as_ref().is_some_and(|all| all.shown.contains(&(finding.kind, evidence.place.clone())));
+            if is_wanted(&finding) && !is_shown {
+                self.sink.log(evidence, &finding);
+            }
+        }
+        if let Some((log, stopped)) = self.sink.log.as_ref().zip(report.stopped.as_ref()) {
+            lock(log).write(&classic::stopped(stopped));
+        }
+        if let Some(observers) = &mut observers {
+            outcome.printed.extend(observers.counts.iter_mut().flat_map(Counts::take_text));
+            report.findings.iter().filter(|finding| is_wanted(finding)).for_each(|finding| {
+                observers.plugins.log(finding.severity == Severity::Error, &kernlens_report::render_plain(finding))
+            });
+        }
+    }
+
+    /// For a failing call of the OpenCL API. It is shown only under Oclgrind's names, with `--check-api`.
+    pub fn log_api_error(&self, function: &str, error: &str, reason: &str) {
+        if self.options.classic.as_ref().is_some_and(|classic| classic.checks_api) {
+            self.log_text(&classic::api_error(function, error, reason));
+        }
+    }
+
+    /// For a kernel that uses what kernlens lacks. It is shown only under Oclgrind's names.
+    pub fn log_refused_kernel(&self, reason: &str, kernel: &str) {
+        self.log_text(&classic::refused_kernel(reason, kernel));
+    }
+
+    fn log_text(&self, text: &str) {
+        self.sink.log.iter().for_each(|log| lock(log).write(text));
+    }
+
+    pub fn has_plugins(&self) -> bool {
+        !self.options.plugins.is_empty()
+    }
+
+    /// Tells the plugins what the host does with a buffer.
+    pub fn show_host_event(&self, event: HostEvent) {
+        self.observers.iter().filter(|_| self.has_plugins()).for_each(|all| lock(all).plugins.show_host_event(event));
+    }
+
+    /// Releases the plugins, for a runner that is never dropped.
+    pub fn finish(&self) {
+        self.observers.iter().for_each(|observers| lock(observers).plugins = Plugins::default());
     }
 }

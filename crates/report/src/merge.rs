@@ -1,0 +1,92 @@
+//! All the findings of a run, merged by place, with the suppressed ones set aside.
+
+use crate::{Finding, LaunchRecord, Severity, Suppression};
+use kernlens_evidence::Kind;
+use rustc_hash::FxHashMap;
+
+type Identity = (Kind, String, Vec<(String, u32, u32)>, Option<String>);
+
+#[derive(Default)]
+struct Merged {
+    findings: Vec<Finding>,
+    index: FxHashMap<Identity, usize>,
+}
+
+#[derive(Default)]
+pub struct Report {
+    reported: Merged,
+    suppressed: Merged,
+    pub launches: Vec<LaunchRecord>,
+    /// Why inputs could not be checked.
+    pub errors: Vec<String>,
+    /// Each with whether it has matched.
+    suppressions: Vec<(Suppression, bool)>,
+}
+
+impl Merged {
+    fn add(&mut self, finding: Finding) -> Option<&Finding> {
+        let mut places: Vec<_> =
+            finding.locations.iter().map(|place| (place.file.clone(), place.line, place.column)).collect();
+        places.sort();
+        let message = if places.is_empty() { Some(finding.message.clone()) } else { finding.rule.clone() };
+        let index =
+            *self.index.entry((finding.kind, finding.kernel.clone(), places, message)).or_insert(self.findings.len());
+        if let Some(known) = self.findings.get_mut(index) {
+            known.count += finding.count;
+            known.count_is_lower_bound |= finding.count_is_lower_bound;
+            return None;
+        }
+        self.findings.push(finding);
+        self.findings.last()
+    }
+}
+
+impl Report {
+    pub fn findings(&self) -> &[Finding] {
+        &self.reported.findings
+    }
+
+    pub fn suppressed(&self) -> &[Finding] {
+        &self.suppressed.findings
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.findings().iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    pub fn add_suppression(&mut self, rule: &Suppression) {
+        if self.suppressions.iter().all(|(known, _)| known != rule) {
+            self.suppressions.push((rule.clone(), false));
+        }
+    }
+
+    /// Where each rule that has matched nothing is written.
+    pub fn unused_suppressions(&self) -> impl Iterator<Item = &str> {
+        self.suppressions.iter().filter(|(_, is_used)| !is_used).map(|(rule, _)| &*rule.origin)
+    }
+
+    /// Returns the finding if it is new and not suppressed. One of the same kind, kernel and places only adds to the
+    /// count. `comments` are the rules in its own program, which say nothing of another with the same file name.
+    pub fn add(&mut self, finding: Finding, comments: &[Suppression]) -> Option<&Finding> {
+        let rules = self.suppressions.iter_mut().filter(|(rule, _)| !rule.is_comment || comments.contains(rule));
+        if rules.filter(|(rule, _)| rule.matches(&finding)).map(|(_, is_used)| *is_used = true).count() == 0 {
+            return self.reported.add(finding);
+        }
+        self.suppressed.add(finding);
+        None
+    }
+
+    /// The findings that there would be with no file of suppressions.
+    pub(crate) fn without_comments(&self) -> impl Iterator<Item = &Finding> {
+        let is_from_file =
+            |finding: &&Finding| self.suppressions.iter().any(|(rule, _)| !rule.is_comment && rule.matches(finding));
+        self.findings().iter().chain(self.suppressed().iter().filter(is_from_file))
+    }
+
+    /// What went unchecked, and why.
+    pub(crate) fn problems(&self) -> impl Iterator<Item = String> {
+        let unfinished = self.launches.iter().filter(|launch| !launch.finished);
+        let unfinished = unfinished.map(|launch| format!("a launch of kernel `{}` did not finish", launch.kernel));
+        self.errors.iter().cloned().chain(unfinished)
+    }
+}
