@@ -46,6 +46,7 @@ fn the_json_report_has_the_same_facts() {
               "count": 255,
               "count_is_lower_bound": false,
               "help": "add `barrier(CLK_LOCAL_MEM_FENCE)` after the write",
+              "is_of_host": false,
               "kernel": "k",
               "kind": "data-race",
               "locations": [
@@ -103,7 +104,9 @@ fn the_json_report_has_the_same_facts() {
               "seconds": null
             }
           ],
-          "schema": 1
+          "schema": 1,
+          "suppressed": [],
+          "unused_suppressions": []
         }"#]]
     .assert_eq(&serde_json::to_string_pretty(&report).unwrap());
 }
