@@ -7,6 +7,7 @@ mod links;
 mod oclgrind;
 mod options;
 mod progress;
+mod run;
 mod session;
 mod sim;
 mod status;
@@ -32,6 +33,13 @@ enum Command {
     Compile(compile::Compile),
     /// Debug kernels from an editor, over the Debug Adapter Protocol on stdin and stdout
     Dap,
+    /// Run any OpenCL program on the checking device
+    #[command(after_help = run::HELP, args_override_self = true)]
+    Run(Box<run::Run>),
+    /// Write out the OpenCL driver, for use without `run`
+    Driver(run::Install),
+    #[command(name = kernlens_device::LISTEN_COMMAND, hide = true)]
+    Listen,
     /// Make links by which kernlens stands in for the tools that it replaces
     Links(links::Links),
     /// Say what is installed, what is missing and how to get it
@@ -53,14 +61,17 @@ fn main() -> ExitCode {
     }));
     let run = || match arguments.first().and_then(|name| links::find(name.as_ref())) {
         Some(tool) => tool(arguments),
-        None => CommandLine::parse_from(arguments).command.run().into(),
+        None => CommandLine::parse_from(arguments).command.run(),
     };
     std::panic::catch_unwind(run).unwrap_or(Status::OurFault.into())
 }
 
 impl Command {
-    fn run(self) -> Status {
-        match self {
+    fn run(self) -> ExitCode {
+        let status = match self {
+            Self::Run(run) => return run.run(),
+            Self::Driver(install) => install.run(),
+            Self::Listen => run::listen(),
             Self::Sim(sim) => sim.run(),
             Self::Compile(compile) => compile.run(),
             Self::Dap => std::env::current_exe()
@@ -68,6 +79,7 @@ impl Command {
                 .map_or_else(|error| console::fail(Status::BadInput, error), |()| Status::Clean),
             Self::Links(links) => links.run(),
             Self::Doctor => doctor::run(),
-        }
+        };
+        status.into()
     }
 }

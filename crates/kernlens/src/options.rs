@@ -165,14 +165,8 @@ impl CheckOptions {
 
     pub fn run_options(&self) -> RunOptions {
         let mut options = self.defaults.clone();
-        let (settings, limits) = (&mut options.settings, self.defaults.settings.limits);
-        settings.checks = self.checks(settings.checks);
-        settings.limits = Limits {
-            group_size: self.max_wgsize.unwrap_or(limits.group_size),
-            local_memory: self.local_mem_size.unwrap_or(limits.local_memory),
-            global_memory: self.global_mem_size.unwrap_or(limits.global_memory),
-            sub_group_size: self.sub_group_size.unwrap_or(limits.sub_group_size),
-        };
+        let settings = &mut options.settings;
+        (settings.checks, settings.limits) = (self.checks(settings.checks), self.limits(settings.limits));
         settings.threads = self.num_threads.map_or(settings.threads, |threads| threads as usize);
         settings.is_quick |= self.quick;
         if let Some(classic) = &mut options.classic {
@@ -192,6 +186,16 @@ impl CheckOptions {
             plugins: self.plugins.as_ref().map_or(options.plugins, split_plugins),
             suppressions: self.suppressions.clone().or(options.suppressions),
             ..options
+        }
+    }
+
+    /// A device's limits, with those that were given in their place.
+    pub fn limits(&self, device: Limits) -> Limits {
+        Limits {
+            group_size: self.max_wgsize.unwrap_or(device.group_size),
+            local_memory: self.local_mem_size.unwrap_or(device.local_memory),
+            global_memory: self.global_mem_size.unwrap_or(device.global_memory),
+            sub_group_size: self.sub_group_size.unwrap_or(device.sub_group_size),
         }
     }
 

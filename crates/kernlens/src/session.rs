@@ -80,7 +80,8 @@ impl<'a> Session<'a> {
     pub fn conclude(self) -> Status {
         let unfinished = self.report.launches.iter().filter(|launch| !launch.finished).count();
         let is_classic = self.options.is_classic();
-        if !is_classic && !self.report.launches.is_empty() {
+        let has_results = !self.report.launches.is_empty() || !self.report.findings().is_empty();
+        if has_results && !is_classic {
             self.sum_up(unfinished);
         }
         let write = |file: &ReportFile| {

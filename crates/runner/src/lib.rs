@@ -10,7 +10,7 @@ mod stop;
 
 use kernlens_debug::Debugger;
 use kernlens_engine::{Argument, Control, Error, Launch, Outcome, Program, Settings};
-use kernlens_evidence::{Evidence, Kind};
+use kernlens_evidence::{Checks, Evidence, Kind};
 use kernlens_ir::{ParameterKind, Space};
 pub use kernlens_plugin::HostEvent;
 use kernlens_plugin::{Counts, Plugins};
@@ -122,6 +122,23 @@ impl Runner {
     }
 
     pub fn run(&self, program: &Program, launch: &Launch, control: &Control) -> Result<Launched, Error> {
+        self.run_with(&self.settings(), program, launch, control)
+    }
+
+    /// With no checks and no observers.
+    pub fn run_unchecked(&self, program: &Program, launch: &Launch) -> Result<Launched, Error> {
+        let mut control = self.control(Arc::default());
+        control.observer = None;
+        self.run_with(&Settings { checks: Checks::NONE, ..self.settings() }, program, launch, &control)
+    }
+
+    fn run_with(
+        &self,
+        settings: &Settings,
+        program: &Program,
+        launch: &Launch,
+        control: &Control,
+    ) -> Result<Launched, Error> {
         self.check_constants(launch)?;
         let files = program.module.files.values();
         let comments: Vec<_> = files.flat_map(|file| Suppression::in_comments(&file.path, &file.text)).collect();
@@ -132,7 +149,7 @@ impl Runner {
             turn
         });
         let (start, kernel) = (Instant::now(), &launch.kernel.name);
-        let mut outcome = program.run(launch, &self.settings(), control)?;
+        let mut outcome = program.run(launch, settings, control)?;
         let record = LaunchRecord {
             kernel: kernel.clone(),
             global_size: launch.range.global,

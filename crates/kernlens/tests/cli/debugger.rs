@@ -76,9 +76,8 @@ fn one_work_item_steps_up_to_the_barrier_and_its_end() {
         Work-item has finished.
         Work-item has finished.
         i = 0
-    "#]].assert_eq(&session(
-        "info; n; n; n; s; bt; frame 0; p i; finish; n; n; n; b 12; c; d 1; n; n; n; n; n; n; n; p i",
-    ));
+    "#]]
+    .assert_eq(&session("info; n; n; n; s; bt; frame 0; p i; finish; n; n; n; b 12; c; d 1; n; n; n; n; n; n; n; p i"));
 }
 
 #[test]
@@ -97,7 +96,8 @@ fn breakpoints_stop_each_work_item_once_for_each_pass() {
         13→    a[i] += t[3 - l];
         Breakpoint 4 hit at line 13 by work-item (5,0,0)
         13→    a[i] += t[3 - l];
-    "#]].assert_eq(&session(
+    "#]]
+    .assert_eq(&session(
         "b 7; c; d 1; b 10; c; c; d 2; b twice if v > 2; b k.cl:13 workitem 5; info break; c; d 3; c; c; d; y; c",
     ));
 }
@@ -129,9 +129,8 @@ fn any_work_item_can_be_switched_to_until_its_group_ends() {
         Work-item has already finished, unable to load state.
         Breakpoint 1 hit at line 13 by work-item (0,0,0)
         13→    a[i] += t[3 - l];
-    "#]].assert_eq(&session(
-        "n; wi 2; n; p i; wi 6; n; group i; wi 0; p i; wi 8; wi 1 2 3 4; wi 7; b 13 wi 0; c; wi 4; c",
-    ));
+    "#]]
+    .assert_eq(&session("n; wi 2; n; p i; wi 6; n; group i; wi 0; p i; wi 8; wi 1 2 3 4; wi 7; b 13 wi 0; c; wi 4; c"));
 }
 
 #[test]
@@ -184,7 +183,8 @@ fn print_takes_c_expressions() {
         j = 0
         (0,0,0) to (1,0,0): t[l] > 3 = 0
         (2,0,0) to (3,0,0): t[l] > 3 = 1
-    "#]].assert_eq(&session(commands));
+    "#]]
+    .assert_eq(&session(commands));
 }
 
 #[test]
@@ -229,7 +229,8 @@ fn source_and_memory_are_listed_as_by_oclgrind() {
         Invalid info command: foo
         Unrecognized command 'foo'
         print EXPRESSION...: show the values of C expressions, such as a[i+1], *p or v.xy.
-    "#]].assert_eq(&session(
+    "#]]
+    .assert_eq(&session(
         "l; l -; b 12; c; lmem; gm 2000000000004; pm 0 4; gm 1; gm 0 x; b 99; d 9; i foo; foo; ; h p; q",
     ));
 }
@@ -244,7 +245,8 @@ fn a_watchpoint_names_the_work_item_that_wrote() {
         Watchpoint 1 hit at line 10 by work-item (2,0,0)
         t[2]: 0 -> 5
         10→  t[l] = twice(i) + 1;
-    "#]].assert_eq(&session("watch a[6]; watch t[2]; watch 1; c; c; c; p j; c"));
+    "#]]
+    .assert_eq(&session("watch a[6]; watch t[2]; watch 1; c; c; c; p j; c"));
 }
 
 #[test]
@@ -260,7 +262,8 @@ fn it_stops_at_a_race_and_at_other_findings() {
         error[out-of-bounds]: work-item (899,0,0) writes `a[1]`, but `a` has 1 element
         4	  if (i == 899) a[1] = 0;
         i = 899
-    "#]].assert_eq(&run.stdout);
+    "#]]
+    .assert_eq(&run.stdout);
     assert_eq!(run.report["findings"], folder.sim(&["k.sim"]).report["findings"]);
 
     let mut classic = folder.link("oclgrind-kernel");
@@ -283,7 +286,8 @@ fn a_far_work_item_is_reached_with_all_before_it_run() {
         a[999000] = 999000
         a[i] = 0
         Work-item has already finished, unable to load state.
-    "#]].assert_eq(&run.stdout);
+    "#]]
+    .assert_eq(&run.stdout);
 }
 
 #[test]
@@ -304,7 +308,8 @@ fn a_lock_and_printf_work_while_stepping() {
         1
         4	        printf("%d\n", i);
         0
-    "#]].assert_eq(&run.expect(0, "no findings").stdout);
+    "#]]
+    .assert_eq(&run.expect(0, "no findings").stdout);
 }
 
 #[test]
@@ -313,7 +318,7 @@ fn any_text_gets_an_answer() {
         0 1 -1 4 0x 1e999 18446744073709551615 4294967296 (int*) (float4*) (void*) (half) sizeof get_group_id( é \0 k.cl: twice";
     let (words, mut random) = (words.split(' ').collect::<Vec<_>>(), fastrand::Rng::with_seed(5));
     let mut line = |round: usize| {
-        let command = words[if round % 2 == 0 { 0 } else { random.usize(..16) }];
+        let command = words[if round.is_multiple_of(2) { 0 } else { random.usize(..16) }];
         (0..random.usize(..7)).fold(format!("{command} "), |line, _| {
             line + words[random.usize(16..words.len())] + ["", " "][random.usize(..2)]
         })

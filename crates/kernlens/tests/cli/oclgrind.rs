@@ -61,7 +61,8 @@ fn each_occurrence_is_shown_in_the_classic_layout_and_the_status_stays_zero() {
         →At line 2 (column 23) of input.cl:
         →  a[get_global_id(0)] = 7;
         →
-    "#]].assert_eq(&run.stderr.replace('\t', "→"));
+    "#]]
+    .assert_eq(&run.stderr.replace('\t', "→"));
 }
 
 #[test]
@@ -91,7 +92,8 @@ fn faults_have_oclgrinds_headlines_in_its_order() {
         Controlflow depends on uninitialized value
         Uninitialized address used to write to global memory address 0x1000000000000
         Uninitialized value written to global memory address 0x1000000000000
-        Work-item finished without waiting for events"#]].assert_eq(&headlines(&run.stderr).join("\n"));
+        Work-item finished without waiting for events"#]]
+    .assert_eq(&headlines(&run.stderr).join("\n"));
 }
 
 #[test]
@@ -139,7 +141,8 @@ fn divergence_and_races_have_their_own_layouts() {
         →At line 5 (column 10) of input.cl:
         →  if (l) barrier(1);
         →
-    "#]].assert_eq(&run.stderr.replace('\t', "→"));
+    "#]]
+    .assert_eq(&run.stderr.replace('\t', "→"));
 }
 
 #[test]
@@ -273,7 +276,8 @@ fn stdout_has_text_counts_dumps_and_memory_in_that_order() {
            3000000000004: 00 00 00 40
            4000000000000: FF FF FF FF
            4000000000004: FF
-    "#]].assert_eq(&run.stdout);
+    "#]]
+    .assert_eq(&run.stdout);
     assert_eq!(folder.sim(&["--inst-counts", "--global-mem", "k.sim"]).stdout, run.stdout);
 }
 

@@ -62,7 +62,8 @@ fn a_c_plugin_gets_the_events_that_it_subscribes_to() {
         deallocated global 0x1000000000000+0
         kernlens: 1 finding in 1 launch; 1 not shown
         released
-    "#]].assert_eq(&folder.trace(LOG - 1 - INSTRUCTION));
+    "#]]
+    .assert_eq(&folder.trace(LOG - 1 - INSTRUCTION));
     assert!(folder.trace(LOG).starts_with("log flags=3 error[out-of-bounds]"));
     let instructions = folder.trace(INSTRUCTION);
     assert!(instructions.contains("instruction k(1) k.cl:5:7 add = 02000000\n"), "{instructions}");

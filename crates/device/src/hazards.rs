@@ -1,0 +1,175 @@
+//! Checks what a command touches against the host's mappings, and against the commands that may run beside it.
+//!
+//! Blind spots: commands are only remembered while their context has a second queue or an out-of-order one, and only
+//! the latest [`MOST_USES`] of each buffer. The program's own memory is not followed.
+
+use crate::{Caller, Context, Device, Mapping, Storage};
+use kernlens_engine::Touch;
+use kernlens_evidence::Kind;
+use kernlens_report::Finding;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
+const MOST_USES: usize = 256;
+
+/// A command while it runs.
+pub(crate) struct Actor {
+    pub number: u64,
+    /// The number of its queue, if that is in order.
+    pub line: Option<u64>,
+    pub caller: Caller,
+    pub context: Arc<Context>,
+}
+
+/// What a command does to some bytes of a storage.
+pub(crate) struct Use {
+    pub touch: Touch,
+    /// In order.
+    pub runs: Vec<Range<u64>>,
+    /// The kernel, and its name for the memory.
+    pub by_kernel: Option<(String, String)>,
+}
+
+struct PastUse {
+    what: Use,
+    number: u64,
+    line: Option<u64>,
+    caller: Caller,
+    /// The latest command that was found to come after it.
+    follower: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    pub mappings: Vec<Weak<Mapping>>,
+    uses: VecDeque<PastUse>,
+}
+
+/// The first run of bytes that two ordered lists have in common.
+pub(crate) fn overlap(
+    a: impl IntoIterator<Item = Range<u64>>,
+    b: impl IntoIterator<Item = Range<u64>>,
+) -> Option<Range<u64>> {
+    let (mut a, mut b) = (a.into_iter().peekable(), b.into_iter().peekable());
+    loop {
+        let (left, right) = (a.peek()?, b.peek()?);
+        let common = left.start.max(right.start)..left.end.min(right.end);
+        if !common.is_empty() {
+            return Some(common);
+        }
+        if left.end <= right.end {
+            a.next()
+        } else {
+            b.next()
+        };
+    }
+}
+
+impl Use {
+    fn verb(&self) -> &'static str {
+        if self.touch == Touch::Read { "reads" } else { "writes" }
+    }
+
+    fn doer(&self, caller: &Caller) -> String {
+        self.by_kernel.as_ref().map_or_else(|| caller.describe(), |(kernel, _)| format!("kernel `{kernel}`"))
+    }
+
+    /// Such as "kernel `k` writes bytes 0..16 of `out`".
+    fn describe(&self, caller: &Caller, bytes: Range<u64>, other: Option<&Self>) -> String {
+        let name = self.by_kernel.as_ref().or(other.and_then(|other| other.by_kernel.as_ref()));
+        let name = name.map_or("a buffer".into(), |(_, name)| format!("`{name}`"));
+        format!("{} {} bytes {bytes:?} of {name}", self.doer(caller), self.verb())
+    }
+}
+
+impl Actor {
+    /// Whether [`Self::touch`] can find anything.
+    pub fn is_watched(&self, storage: &Storage) -> bool {
+        storage.origin.is_some() && (self.context.is_concurrent() || !storage.history.lock().mappings.is_empty())
+    }
+
+    pub fn touch(&self, storage: &Storage, what: Use) {
+        let mut history = storage.history.lock();
+        let mut findings: Vec<_> =
+            history.mappings.iter().filter_map(|mapping| self.clash(&what, &*mapping.upgrade()?)).collect();
+        if self.context.is_concurrent() && Device::get().checks(Kind::DataRace) {
+            findings.extend(self.race(&mut history.uses, what));
+        }
+        drop(history);
+        for mut finding in findings {
+            finding.locations.extend(storage.origin.and_then(|origin| origin.location("the memory was made here")));
+            Device::get().report(finding);
+        }
+    }
+
+    fn clash(&self, what: &Use, mapping: &Mapping) -> Option<Finding> {
+        let bytes = overlap(what.runs.iter().cloned(), mapping.area.runs())?;
+        (mapping.writes || what.touch != Touch::Read).then(|| {
+            let purpose = if mapping.writes { "writing" } else { "reading" };
+            let message = format!("{} while it is mapped for {purpose}", what.describe(&self.caller, bytes, None));
+            let places = [self.caller.location("enqueued here"), mapping.caller.location("mapped here")];
+            self.finding(Kind::AccessViolation, "mapped", message, what, places, "unmap it before the command runs")
+        })
+    }
+
+    fn race(&self, uses: &mut VecDeque<PastUse>, what: Use) -> Option<Finding> {
+        let (order, mut clash) = (self.context.order.lock(), None);
+        uses.retain_mut(|past| {
+            let is_in_line = past.line.is_some() && past.line == self.line;
+            let commutes = past.what.touch == what.touch && what.touch != Touch::Write;
+            if order.is_settled(past.number) {
+                return false;
+            } else if is_in_line {
+                // Whatever is unordered with the old use is so with the new one too.
+                return past.what.touch != what.touch || past.what.runs != what.runs;
+            } else if commutes || past.number == self.number || clash.is_some() {
+                return true;
+            }
+            if let Some(bytes) = overlap(past.what.runs.iter().cloned(), what.runs.iter().cloned()) {
+                if order.leads(past.number, past.follower, self.number) {
+                    past.follower = self.number;
+                } else {
+                    clash = Some((past.number, past.what.touch, bytes));
+                }
+            }
+            true
+        });
+        drop(order);
+        let finding = clash.and_then(|(number, touch, bytes)| {
+            let past = uses.iter().find(|past| (past.number, past.what.touch) == (number, touch))?;
+            let ours = what.describe(&self.caller, bytes, Some(&past.what));
+            let message = format!("{ours} while {} {} them", past.what.doer(&past.caller), past.what.verb());
+            let places = [
+                self.caller.location("enqueued here"),
+                past.caller.location("no event or queue orders it after this command"),
+            ];
+            let help = "put the first command's event in the wait list of the second, or wait for the first";
+            Some(self.finding(Kind::DataRace, "unordered-commands", message, &what, places, help))
+        });
+        if uses.len() == MOST_USES {
+            uses.pop_front();
+        }
+        let &Self { number, line, caller, .. } = self;
+        uses.push_back(PastUse { what, number, line, caller, follower: number });
+        finding
+    }
+
+    fn finding(
+        &self,
+        kind: Kind,
+        rule: &str,
+        message: String,
+        what: &Use,
+        places: [Option<kernlens_report::Location>; 2],
+        help: &str,
+    ) -> Finding {
+        Finding {
+            rule: Some(rule.into()),
+            kernel: what.by_kernel.as_ref().map(|(kernel, _)| kernel.clone()).unwrap_or_default(),
+            locations: places.into_iter().flatten().collect(),
+            help: Some(help.into()),
+            ..Finding::of_host(kind, message)
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The command that runs a kernel.
+
+use crate::hazards::{Actor, Use};
+use crate::program::Compiled;
+use crate::{Caller, Code, Command, Device, Error, Event, Kernel, Memory, MemoryKind, Record, Result, Storage, Trial};
+use crate::{Value, capture, host, refusal, require};
+use kernlens_engine::image::Image;
+use kernlens_engine::{Argument, BufferView, Launch, NdRange, Reachable};
+use kernlens_ir::{Parameter, ParameterKind, Space, Variable};
+use std::sync::Arc;
+
+/// What a launch takes from its kernel object when it is enqueued.
+struct Job {
+    code: Arc<Compiled>,
+    index: usize,
+    range: NdRange,
+    arguments: Vec<Argument>,
+    reachable: Vec<Reachable>,
+    /// Each with the kernel's name for it.
+    storages: Vec<(Arc<Storage>, Arc<str>)>,
+    objects: Vec<Arc<Memory>>,
+}
+
+impl Command {
+    /// Without `has_local`, the device chooses the work-group size.
+    pub fn launch(self, kernel: &Kernel, mut range: NdRange, has_local: bool) -> Result<Arc<Event>> {
+        let definition = kernel.definition();
+        match definition.required_group {
+            _ if has_local => {}
+            Some(required) => range.local = required,
+            None => range.choose_local(&Device::profile().limits),
+        }
+        let job = Job::new(kernel, range)?;
+        check_size(kernel, &range)?;
+        if range.global.contains(&0) {
+            return self.call(|| ());
+        }
+        self.submit(|actor| job.run(actor))
+    }
+}
+
+fn check_size(kernel: &Kernel, range: &NdRange) -> Result {
+    let (definition, limits) = (kernel.definition(), &Device::profile().limits);
+    let (name, most) = (&definition.name, limits.group_size);
+    let trial =
+        |error: Error, passes_limit| Err(Error { trial: Some(Trial { kernel: name.clone(), passes_limit }), ..error });
+    let show = |sizes: [u64; 3]| sizes.map(|size| size.to_string())[..range.dimensions as usize].join("x");
+    let (local, items) = (show(range.local), range.local.into_iter().fold(1, u64::saturating_mul));
+    let subject = format_args!("`local_work_size` is {local}");
+    let leaves_rest = |axis: usize| !range.global[axis].is_multiple_of(range.local[axis]);
+    if items == 0 {
+        return trial(refusal!(InvalidWorkGroupSize, "{subject}, which is empty"), false);
+    } else if let Some([x, y, z]) = definition.required_group.filter(|&required| required != range.local) {
+        let error = refusal!(InvalidWorkGroupSize, "{subject}, but `{name}` has reqd_work_group_size({x}, {y}, {z})");
+        return trial(error, false);
+    } else if items > most {
+        // Both codes fit a size that is too large in one dimension. Drivers give this one unless there are others.
+        let is_one_side = range.dimensions > 1 && range.local.iter().any(|&size| size > most);
+        let error = refusal!(InvalidWorkGroupSize, "{subject} for `{name}`, but the device allows {most} work-items");
+        return trial(if is_one_side { error.coded(Code::InvalidWorkItemSize) } else { error }, true);
+    } else if definition.uniform_groups && (0..3).any(leaves_rest) {
+        let global = show(range.global);
+        let error =
+            refusal!(InvalidWorkGroupSize, "{subject}, which does not divide the global size {global} of `{name}`");
+        return trial(error.with_help("round the global size up, and let the spare work-items return"), false);
+    }
+    let (needed, limit) = (kernel.local_memory(), limits.local_memory);
+    if needed > limit {
+        let error =
+            refusal!(OutOfResources, "`{name}` needs {needed} bytes of local memory, but the device has {limit}");
+        return trial(error, true);
+    }
+    range.check(definition, limits).map_err(|error| refusal!(InvalidGlobalWorkSize, "`global_work_size`: {error}"))
+}
+
+impl Job {
+    fn new(kernel: &Kernel, range: NdRange) -> Result<Self> {
+        let (arguments, reachable, storages, objects) = Default::default();
+        let mut job =
+            Self { code: kernel.code.clone(), index: kernel.index(), range, arguments, reachable, storages, objects };
+        let (definition, values) = (kernel.definition(), kernel.arguments.lock().clone());
+        for (index, (parameter, value)) in definition.parameters.iter().zip(values).enumerate() {
+            let subject = || format!("argument {index} (`{}`) of `{}`", parameter.variable.name, definition.name);
+            let value = value.ok_or_else(|| refusal!(InvalidKernelArgs, "{} has not been set", subject()))?;
+            let argument = job.bind(parameter, value).map_err(|origin| {
+                let made = origin.map(|origin| format!("\nit was made by {}", origin.describe())).unwrap_or_default();
+                refusal!(InvalidKernelArgs, "the memory of {} has been released{made}", subject())
+                    .with_help("a kernel does not keep its arguments alive; release them after the launch is enqueued")
+            })?;
+            if let (Argument::Buffer(view), ParameterKind::Pointer(Space::Constant)) = (&argument, parameter.kind) {
+                let (size, limit) = (view.size, Device::profile().constant_memory);
+                require!(
+                    size <= limit,
+                    OutOfResources,
+                    "{} has {size} bytes of constant memory, over {limit}",
+                    subject()
+                );
+            }
+            job.arguments.push(argument);
+        }
+        for allocation in kernel.indirect.lock().iter().filter_map(std::sync::Weak::upgrade) {
+            let (address, name) = (allocation.address, Arc::<str>::from(format!("(svm {:#x})", allocation.address)));
+            let variable = Variable { name: name.clone(), ..Variable::temporary(None) };
+            let view = allocation.view(address);
+            job.reachable.push(Reachable { view, address, space: Space::Global, variable, is_buffer: true });
+            job.storages.push((allocation.storage.clone(), name));
+        }
+        Ok(job)
+    }
+
+    /// Fails, with the call that made it, for memory that has gone.
+    fn bind(&mut self, parameter: &Parameter, value: Value) -> std::result::Result<Argument, Option<Caller>> {
+        let name = parameter.variable.name.clone();
+        Ok(match value {
+            Value::Bytes(bytes) => Argument::Value(bytes),
+            Value::Local(size) => Argument::Local(size),
+            Value::Null => Argument::Null,
+            Value::Svm(allocation, address, origin) => {
+                let allocation = allocation.upgrade().ok_or(origin)?;
+                self.storages.push((allocation.storage.clone(), name));
+                Argument::Buffer(allocation.view(address))
+            }
+            Value::Memory(memory, origin) => {
+                let memory = memory.upgrade().ok_or(origin)?;
+                self.storages.push((memory.storage.clone(), name));
+                self.objects.push(memory.clone());
+                match &memory.kind {
+                    MemoryKind::Buffer => Argument::Buffer(memory.view()),
+                    MemoryKind::Pipe(pipe) => Argument::Pipe(pipe.clone()),
+                    &MemoryKind::Image(crate::ImageLayout { shape, format, extents, pitches }) => {
+                        Argument::Image(Image { view: memory.view(), shape, format, extents, pitches })
+                    }
+                }
+            }
+        })
+    }
+
+    fn views(&mut self) -> impl Iterator<Item = &mut BufferView> {
+        let own = self.arguments.iter_mut().filter_map(|argument| match argument {
+            Argument::Buffer(view) | Argument::Image(Image { view, .. }) => Some(view),
+            _ => None,
+        });
+        own.chain(self.reachable.iter_mut().map(|reachable| &mut reachable.view))
+    }
+
+    fn run(mut self, actor: &Actor) -> std::result::Result<(), Code> {
+        let (device, code, storages) = (Device::get(), self.code.clone(), std::mem::take(&mut self.storages));
+        let kernel = &code.program.module.kernels[self.index];
+        let held = (
+            code.variables.as_ref().map(|lock| lock.lock()),
+            Storage::take_all(storages.iter().map(|(storage, _)| storage)),
+        );
+        let storage_of = |buffer: &_| storages.iter().find(|(storage, _)| Arc::ptr_eq(&storage.buffer, buffer));
+        let is_checked = device.setup.checks_kernel(&kernel.name);
+        for view in self.views() {
+            let must_trace = |(storage, _): &(Arc<Storage>, _)| storage.is_fine_grained || actor.is_watched(storage);
+            view.is_traced = storage_of(&view.buffer).is_some_and(must_trace);
+        }
+        let launch = Launch { reachable: &self.reachable, ..Launch::new(kernel, self.range, &self.arguments) };
+        let before = device.setup.capture.as_ref().filter(|_| is_checked).map(|_| capture::freeze(&self.arguments));
+
+        let (runner, floats) = (&device.runner, host::PlainFloats::new());
+        let launched = match is_checked {
+            true => runner.run(&code.program, &launch, &runner.control(Arc::default())),
+            false => runner.run_unchecked(&code.program, &launch),
+        };
+        drop(floats);
+        let mut launched = launched.map_err(|error| {
+            let is_ours = matches!(error, kernlens_engine::Error::Unsupported(_));
+            device
+                .record(Record::Failure { message: format!("kernel `{}` cannot run: {error}", kernel.name), is_ours });
+            Code::OutOfResources
+        })?;
+        if let Some(before) = before.filter(|_| !launched.report.findings.is_empty()) {
+            capture::save(&code, &Launch { arguments: &before, ..launch }, &mut launched.report.findings);
+        }
+        let is_finished = launched.report.record.finished;
+        device.record(Record::Launch(launched.report));
+        for touched in launched.touched.into_iter().filter(|_| is_checked) {
+            if let Some((storage, name)) = storage_of(&touched.buffer) {
+                let by_kernel = Some((kernel.name.clone(), name.to_string()));
+                actor.touch(storage, Use { touch: touched.touch, runs: touched.runs, by_kernel });
+            }
+        }
+        drop(held);
+        match &actor.context.on_printf {
+            _ if launched.printed.is_empty() => {}
+            Some(print) => print(&launched.printed),
+            None => host::print(&launched.printed),
+        }
+        if is_finished { Ok(()) } else { Err(Code::OutOfResources) }
+    }
+}

@@ -1,0 +1,44 @@
+//! The launched program, which gets the signals that are sent to the launcher.
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+pub struct Child(Receiver<u8>);
+
+impl Child {
+    pub fn start(mut command: Command) -> std::io::Result<Self> {
+        let mut child = command.spawn()?;
+        // Only now, so that the child inherits what was ignored, as under `nohup`.
+        let mut signals = SignalsInfo::<WithRawSiginfo>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+        let (process, relay, (sender, receiver)) = (child.id() as i32, signals.handle(), mpsc::channel());
+        std::thread::spawn(move || {
+            // What the terminal sends, the child has got already.
+            signals
+                .forever()
+                .filter(|info| info.si_code != libc::SI_KERNEL)
+                .for_each(|info| send(process, info.si_signo));
+        });
+        std::thread::spawn(move || {
+            let status = child.wait().ok().and_then(|status| status.code().or_else(|| Some(128 + status.signal()?)));
+            relay.close();
+            sender.send(status.unwrap_or(crate::status::Status::OurFault as i32) as u8)
+        });
+        Ok(Self(receiver))
+    }
+
+    /// Its status, if it has ended or does so in this time.
+    pub fn wait(&self, time: Duration) -> Option<u8> {
+        self.0.recv_timeout(time).ok()
+    }
+}
+
+#[allow(unsafe_code)]
+fn send(process: i32, signal: i32) {
+    // SAFETY: `kill` takes no pointers.
+    unsafe { libc::kill(process, signal) };
+}

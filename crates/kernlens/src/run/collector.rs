@@ -1,0 +1,71 @@
+//! Merges what the processes of a run record.
+
+use crate::console;
+use crate::options::CheckOptions;
+use crate::session::Session;
+use crate::status::{Failure, Status};
+use kernlens_device::{Record, Setup, Trial};
+use kernlens_report::{Finding, Severity};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufRead};
+
+pub struct Collector<'a> {
+    pub session: Session<'a>,
+    setup: &'a Setup,
+    /// The start of a line that is still being written.
+    line: Vec<u8>,
+    launched: BTreeSet<String>,
+    /// Refused launches that nothing has excused yet, by kernel.
+    trials: BTreeMap<String, Vec<Finding>>,
+    /// By process.
+    leaks: BTreeMap<u32, Vec<Finding>>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(options: &'a CheckOptions, setup: &'a Setup) -> Result<Self, Failure> {
+        let (line, launched, trials, leaks) = Default::default();
+        Ok(Self { session: Session::new(options)?, setup, line, launched, trials, leaks })
+    }
+
+    /// Takes in all that is there, up to a [`Record::End`].
+    pub fn read(&mut self, journal: &mut impl BufRead) -> io::Result<()> {
+        while journal.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
+            match serde_json::from_slice(&std::mem::take(&mut self.line))? {
+                Record::Launch(launch) => {
+                    let excused = self.trials.remove(&launch.record.kernel).unwrap_or_default();
+                    excused.into_iter().for_each(|finding| self.take_excused(finding));
+                    self.launched.insert(launch.record.kernel.clone());
+                    self.session.take_launch(launch);
+                }
+                Record::Finding(finding) => self.session.take_finding(finding, &[]),
+                Record::Trial(finding, Trial { kernel, passes_limit: true }) if self.launched.contains(&kernel) => {
+                    self.take_excused(finding);
+                }
+                Record::Trial(finding, trial) => self.trials.entry(trial.kernel).or_default().push(finding),
+                Record::Leaks { process, findings } => drop(self.leaks.insert(process, findings)),
+                Record::Failure { message, is_ours } => {
+                    let status = if is_ours { Status::OurFault } else { Status::BadInput };
+                    self.session.take_failure(Failure { status, message });
+                }
+                Record::End => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn take_excused(&mut self, finding: Finding) {
+        self.session.take_finding(Finding { severity: Severity::Warning, ..finding }, &[]);
+    }
+
+    pub fn conclude(mut self) -> Status {
+        for finding in self.trials.into_values().flatten().chain(self.leaks.into_values().flatten()) {
+            self.session.take_finding(finding, &[]);
+        }
+        if self.launched.is_empty() {
+            console::warn("no kernel was launched, so none was checked");
+        } else if !self.launched.iter().any(|name| self.setup.checks_kernel(name)) {
+            console::warn("no kernel that was launched matches `--kernel`, so none was checked");
+        }
+        self.session.conclude()
+    }
+}

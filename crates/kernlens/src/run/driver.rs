@@ -1,0 +1,54 @@
+//! The driver's library, which the executable carries because `cargo install` installs nothing else.
+
+use crate::console;
+use crate::status::Status;
+use clap::Args;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+static LIBRARY: &[u8] = kernlens_macros::shared_library!("kernlens_opencl");
+
+/// Writes the library into a folder, with the `.icd` file that makes a loader find it there.
+pub fn write(folder: &Path) -> io::Result<()> {
+    let library = folder.join("libkernlens_opencl.so");
+    // A program may have the old one loaded, so it is replaced rather than overwritten.
+    let fresh = library.with_extension("new");
+    fs::write(&fresh, LIBRARY).and_then(|()| fs::rename(&fresh, &library))?;
+    fs::write(folder.join("kernlens.icd"), [library.as_os_str().as_bytes(), b"\n"].concat())
+}
+
+#[derive(Args)]
+pub struct Install {
+    /// The folder that takes the library, its .icd file and a link to this executable
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+}
+
+impl Install {
+    pub fn run(self) -> Status {
+        match self.install() {
+            Ok(folder) => {
+                console::say(format_args!("To use the driver, set OCL_ICD_VENDORS to {}", folder.display()));
+                Status::Clean
+            }
+            Err(error) => {
+                console::fail(Status::BadInput, format_args!("cannot write to `{}`: {error}", self.folder.display()))
+            }
+        }
+    }
+
+    fn install(&self) -> io::Result<PathBuf> {
+        fs::create_dir_all(&self.folder)?;
+        let folder = self.folder.canonicalize()?;
+        let link = folder.join("kernlens");
+        write(&folder)?;
+        if link.is_symlink() {
+            fs::remove_file(&link)?;
+        }
+        if !link.exists() {
+            std::os::unix::fs::symlink(std::env::current_exe()?, link)?;
+        }
+        Ok(folder)
+    }
+}

@@ -1,0 +1,87 @@
+//! `kernlens run`: starts a program with the checking device as its only OpenCL platform.
+
+mod child;
+mod collector;
+mod driver;
+mod listener;
+mod options;
+
+use crate::status::{Failure, Status};
+use clap::Args;
+use collector::Collector;
+pub use driver::Install;
+use kernlens_device::{RUN_VARIABLE, Record, Setup};
+pub use listener::listen;
+use options::DeviceOptions;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+pub const HELP: &str = "\
+Exit status:
+  the command's own, if that is not 0; otherwise
+  0  nothing found but warnings
+  1  findings
+  2  bad input, or a limit was passed
+  3  a feature that kernlens lacks, or an internal error";
+
+/// How often the journal is read.
+const PAUSE: Duration = Duration::from_millis(10);
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    options: DeviceOptions,
+
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self) -> ExitCode {
+        let started = self.options.setup().and_then(|setup| {
+            let mut collector = Collector::new(&self.options.checks, &setup)?;
+            let own_status = launch(&self.command, &setup, &mut collector)?;
+            let verdict = collector.conclude();
+            Ok(if own_status == 0 { verdict.into() } else { own_status.into() })
+        });
+        started.unwrap_or_else(|failure| crate::console::fail(failure.status, failure.message).into())
+    }
+}
+
+/// Returns the command's status, as a shell would show it.
+fn launch(words: &[OsString], setup: &Setup, collector: &mut Collector) -> Result<u8, Failure> {
+    let unwritable = |error| Failure::bad_input(format_args!("cannot write to the temporary folder: {error}"));
+    let temporary = std::path::absolute(std::env::temp_dir()).map_err(unwritable)?;
+    let folder = tempfile::Builder::new().prefix("kernlens-").tempdir_in(temporary).map_err(unwritable)?;
+    let path = folder.path();
+    let json = serde_json::to_vec(setup)
+        .map_err(|error| Failure::bad_input(format_args!("an option is not UTF-8: {error}")))?;
+    driver::write(path).and_then(|()| fs::write(path.join(Setup::FILE), json)).map_err(unwritable)?;
+    let mut journal = BufReader::new(File::create_new(path.join(Record::FILE)).map_err(unwritable)?);
+
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]).env(RUN_VARIABLE, path).env("OCL_ICD_VENDORS", path);
+    // These would add other platforms, or pick one that is not there.
+    for name in ["OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "PYOPENCL_TEST"] {
+        command.env_remove(name);
+    }
+    // PyOpenCL would ask which device to use, and its cache would bypass `--build-options`.
+    command.env("PYOPENCL_CTX", "0").env("PYOPENCL_NO_CACHE", "1");
+    let child = child::Child::start(command)
+        .map_err(|error| Failure::bad_input(format_args!("cannot run `{}`: {error}", words[0].display())))?;
+    loop {
+        let status = child.wait(PAUSE);
+        if let Err(error) = collector.read(&mut journal) {
+            collector
+                .session
+                .take_failure(Failure { status: Status::OurFault, message: format!("results were lost: {error}") });
+        }
+        if let Some(status) = status {
+            return Ok(status);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The options that set up the driver.
+
+use crate::options::CheckOptions;
+use crate::status::Failure;
+use clap::builder::PossibleValuesParser;
+use clap::{Args, ValueEnum};
+use kernlens_device::{Profile, Setup};
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct DeviceOptions {
+    /// Whose limits and extensions the device has; the options for single limits override it
+    #[arg(long, value_name = "NAME", default_value = "default", ignore_case = true, value_parser = PossibleValuesParser::new(Profile::NAMES))]
+    device: String,
+
+    /// What the device claims to be, for a program that asks for one type
+    #[arg(long, value_name = "TYPE", default_value = "gpu", ignore_case = true)]
+    device_type: DeviceType,
+
+    /// Check only the kernels whose names match; `*` and `?` are wildcards. The rest run unchecked
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    kernel: Vec<String>,
+
+    /// Save each launch that has new findings as a .sim file, with its source and data
+    #[arg(long, value_name = "DIR")]
+    capture: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub checks: CheckOptions,
+}
+
+/// The values are OpenCL's.
+#[derive(Clone, Copy, ValueEnum)]
+enum DeviceType {
+    Cpu = 2,
+    Gpu = 4,
+    Accelerator = 8,
+    All = 14,
+}
+
+impl DeviceOptions {
+    pub fn setup(&self) -> Result<Setup, Failure> {
+        let mut profile = Profile::named(&self.device.to_lowercase()).expect("the parser knows the names");
+        let mut options = self.checks.run_options();
+        kernlens_front::BuildOptions::parse(&options.build_options)?;
+        profile.limits = self.checks.limits(profile.limits);
+        profile.largest_allocation = profile.limits.global_memory / 4;
+        (profile.types, options.settings.limits) = (self.device_type as u64, profile.limits);
+        profile.compute_units = options.compute_units.unwrap_or(profile.compute_units);
+        profile.constant_memory = options.constant_memory.unwrap_or(profile.constant_memory);
+        // The program may change its working folder.
+        let prepare = |folder: &PathBuf| {
+            let made = std::fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
+            made.map_err(|error| Failure::bad_input(format_args!("cannot make `{}`: {error}", folder.display())))
+        };
+        let executable = kernlens_front::Compiler::in_this_executable()?.worker;
+        Ok(Setup {
+            options,
+            profile,
+            executable,
+            kernels: self.kernel.clone(),
+            capture: self.capture.as_ref().map(prepare).transpose()?,
+        })
+    }
+}
