@@ -10,6 +10,7 @@ mod dump;
 mod embedded;
 pub mod extensions;
 mod format;
+pub mod glsl;
 mod llvm;
 mod options;
 pub mod precompiled;

@@ -4,6 +4,7 @@ mod compile;
 mod console;
 mod doctor;
 mod links;
+mod malioc;
 mod oclgrind;
 mod options;
 mod progress;

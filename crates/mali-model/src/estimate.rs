@@ -25,7 +25,7 @@ pub struct Place {
 }
 
 impl Place {
-    pub(crate) fn of(module: &Module, position: Position) -> Option<Self> {
+    pub fn of(module: &Module, position: Position) -> Option<Self> {
         let file = module.files.get(position.file).filter(|_| position.is_known())?;
         Some(Self { file: file.path.clone(), line: position.line })
     }
@@ -80,6 +80,12 @@ pub struct Variant {
     /// Copies of unknown length, which are counted as one access.
     pub open_copies: Vec<Place>,
     pub listing: Vec<String>,
+}
+
+impl Variant {
+    pub fn stack_bytes(&self) -> u64 {
+        self.array_bytes.saturating_add(self.spill_bytes.into())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -7,6 +7,7 @@ mod debug_info;
 mod error;
 mod folding;
 mod lower;
+mod shaders;
 mod source_types;
 mod tables;
 mod types;
@@ -14,6 +15,8 @@ mod types;
 use crate::BuildError;
 use binary::Binary;
 use kernlens_ir::Module;
+pub(crate) use lower::shader::{LAST_COLOR, LAST_DEPTH};
+pub use shaders::{EntryKind, ShaderRequest, entry_points, parse_constants, read_shader};
 use std::collections::BTreeMap;
 use tables::Tables;
 
@@ -24,7 +27,7 @@ pub type Specialisation = BTreeMap<u32, u64>;
 pub fn read(bytes: &[u8], specialisation: &Specialisation) -> Result<Module, BuildError> {
     let binary = Binary::new(bytes)?;
     let tables = Tables::read(&binary, specialisation)?;
-    let module = lower::lower(&tables)?;
+    let module = lower::lower(&tables, None)?;
     crate::check(&module, |reason| lower::blame(&tables, &module, reason).into())?;
     Ok(module)
 }

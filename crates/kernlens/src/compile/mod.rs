@@ -1,9 +1,11 @@
 //! `kernlens compile`.
 
+mod mali;
 mod outputs;
 mod words;
 
 use crate::console;
+use crate::malioc::estimates::EstimateOptions;
 use crate::status::{self, Failure, Status};
 use clap::{CommandFactory, Parser, ValueEnum, value_parser};
 use kernlens_compile::flags::help;
@@ -19,6 +21,7 @@ Targets, any number of them [default: by the extension of -o, or else this proce
   -ta=tesla:cc90       PTX for an NVIDIA GPU
   -ta=radeon:gfx1100   a code object for an AMD GPU
   -tp haswell          an x86 object that C can call
+  --core Mali-G76      no code, but estimates of its cost on a Mali GPU; shaders too
   -ta=spirv, -ta=klp   SPIR-V; a precompiled program for `sim` and `run`
 
 OpenCL's build options (-D, -I, -cl-std=CL2.0, ...) and PGI's flags (-fast, -Minfo, ...) may stand anywhere.
@@ -76,6 +79,9 @@ struct Options {
     /// The work-group size for occupancy, where a kernel does not require one
     #[arg(long, value_name = "N", default_value_t = 256, value_parser = value_parser!(u64).range(1..=1024))]
     group_size: u64,
+
+    #[command(flatten)]
+    mali: EstimateOptions,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -86,7 +92,7 @@ enum Format {
     None,
 }
 
-fn percent(text: &str) -> Result<f64, &'static str> {
+pub fn percent(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_end_matches('%').parse().ok();
     number.filter(|number: &f64| number.is_finite() && *number >= 0.0).ok_or("give a percentage, such as 5")
 }
@@ -116,7 +122,13 @@ impl Compile {
             }
         }
         let options = Options::parse_from([OsString::new()].into_iter().chain(own));
-        let targets = kernlens_compile::select_targets(&flags, options.implied_target())?;
+        let estimates = mali::Estimates::make(&options, &flags, &build_options)?;
+        if let Some(status) = estimates.failure.filter(|_| estimates.is_empty()) {
+            return Ok(status);
+        }
+        let is_estimate_only = !estimates.is_empty() && options.output.is_none() && !options.compile_only;
+        let implied = if is_estimate_only { "none" } else { options.implied_target() };
+        let targets = kernlens_compile::select_targets(&flags, implied)?;
         kernlens_compile::notes(&flags, &targets).iter().for_each(console::note);
         let request = Request {
             sources: options.files.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?,
@@ -126,7 +138,7 @@ impl Compile {
             group_size: options.group_size,
             measures: options.prints_report() || options.report.is_some() || options.baseline.is_some(),
         };
-        options.build(&request, &targets)
+        options.build(&request, &targets, &estimates)
     }
 }
 
@@ -168,11 +180,12 @@ impl Options {
         }
     }
 
-    fn build(&self, request: &Request, targets: &[Target]) -> Result<Status, Failure> {
+    fn build(&self, request: &Request, targets: &[Target], estimates: &mali::Estimates) -> Result<Status, Failure> {
         let bad_baseline =
             |path: &Path, reason| Failure::bad_input(format!("cannot compare with `{}`: {reason}", path.display()));
         let read = |path| Report::from_json(&std::fs::read_to_string(path).map_err(|error| error.to_string())?);
-        let old = self.baseline.as_ref().map(|path| read(path).map_err(|it| bad_baseline(path, it))).transpose()?;
+        let compared = self.baseline.as_ref().filter(|_| !targets.is_empty());
+        let old = compared.map(|path| read(path).map_err(|it| bad_baseline(path, it))).transpose()?;
 
         let (mut files, mut kernels, mut said) = (Vec::new(), Vec::new(), Vec::new());
         for target in targets {
@@ -196,10 +209,12 @@ impl Options {
             report.changes_since(&old, self.tolerance).map_err(|it| bad_baseline(path, it))
         };
         let changes = self.baseline.as_ref().zip(old).map(compare).transpose()?;
-        files.extend(self.report.clone().map(|path| (path, report.to_json().into_bytes())));
+        let json = estimates.add_to_json(report.to_json());
+        files.extend(self.report.clone().map(|path| (path, json.clone().into_bytes())));
         outputs::write_all(&files, &self.files)?;
-        if self.prints_report() {
-            print(&if self.format == Format::Json { report.to_json() } else { report.to_string() })?;
+        if self.prints_report() || (targets.is_empty() && self.format != Format::None) {
+            let tables = (!targets.is_empty()).then(|| report.to_string());
+            print(&if self.format == Format::Json { json } else { estimates.add_to_text(self, tables) })?;
         }
 
         let mut status = Status::Clean;
@@ -210,6 +225,6 @@ impl Options {
             }
         }
         changes.filter(Vec::is_empty).inspect(|_| console::note("nothing has changed since the baseline"));
-        Ok(status)
+        Ok(status.max(estimates.compare(self)?))
     }
 }

@@ -81,7 +81,8 @@ pub(crate) fn select(
             let inst = &function.insts[value];
             let has_effect = inst.ty == Type::VOID || kernlens_opt::written_space(inst).is_some();
             if s.is_needed[value] || has_effect || s.accesses.leads(value) {
-                s.position = inst.position;
+                // Inputs and outputs have no line, and take that of the code beside them.
+                s.position = Some(inst.position).filter(|at| at.is_known()).unwrap_or(s.position);
                 s.lower(value, inst)?;
                 instructions.extend(s.emitted.drain(..).rev());
             }

@@ -51,6 +51,7 @@ impl Rewriter<'_> {
                 self.maths(Math::Fabs, &inner)
             }
             (Op::Convert(_), &[x]) if self.type_of(x) == ty => x,
+            (Op::Convert(_), &[x]) if self.function.insts[x].op == Op::Unset => self.intern(Op::Unset, &[], ty),
             // Widening is exact, so it can be undone.
             (Op::Convert(_), &[x]) if self.type_of(x).scalar.is_float() => {
                 let inner = &self.function.insts[x];

@@ -189,11 +189,13 @@ impl<'a, 'u> Lowering<'a, 'u> {
             self.b.terminate(terminator);
             return Ok(true);
         }
-        if self.note_position(inst) || self.effect(inst)? {
+        if self.note_position(inst) || self.shader_effect(inst)? || self.effect(inst)? {
             return Ok(false);
         }
+        let first = self.b.function.insts.len();
         let parts = self.operation(inst)?;
         let [ty, id] = inst.words()?;
+        self.note_precision(id, first);
         if self.types.get(ty)?.inst.op != Op::TypeVoid {
             let found = parts.iter().map(|&part| self.b.type_of(part));
             let agrees = found.eq(self.types.leaves(ty)?.into_iter().map(|(_, ty)| ty));
@@ -224,7 +226,7 @@ impl<'a, 'u> Lowering<'a, 'u> {
     }
 
     fn operation(&mut self, inst: Instruction<'a>) -> Result<Vec<Value>> {
-        let families = [Self::composite, Self::memory, Self::call];
+        let families = [Self::shader_operation, Self::composite, Self::memory, Self::call];
         for family in families {
             if let Some(parts) = family(self, inst)? {
                 return Ok(parts);
@@ -247,6 +249,7 @@ impl<'a, 'u> Lowering<'a, 'u> {
         let result = self.text.result;
         Ok(Some(match inst.op {
             Op::Unreachable => Terminator::Unreachable,
+            Op::Kill | Op::TerminateInvocation => self.discard(),
             Op::Return => {
                 require(self.types.get(result)?.inst.op == Op::TypeVoid, "the function must return a value")?;
                 Terminator::Return(None)

@@ -16,7 +16,7 @@ impl Unit<'_> {
         let (tables, [pointer_type, id]) = (self.tables, inst.words()?);
         let (class, ty) = tables.types.pointer(pointer_type)?;
         let symbol = tables.symbol(id);
-        if tables.annotations.has(id, Decoration::BuiltIn) {
+        if tables.annotations.has(id, Decoration::BuiltIn) && self.interface.is_none() {
             return Ok(());
         }
         let linkage = tables.annotations.linkage(id);
@@ -35,6 +35,7 @@ impl Unit<'_> {
         global.read_only = global.space == Space::Constant || tables.annotations.has(id, Decoration::Constant);
         // C++ names it when it registers a destructor, which is never run.
         global.is_defined = linkage.is_none_or(|(_, kind)| kind != LinkageType::Import) || symbol == "__dso_handle";
+        self.place_shader_variable(&mut global, id, class, ty);
         self.globals.insert(id, self.module.globals.push(global));
         Ok(())
     }

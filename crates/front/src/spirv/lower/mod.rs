@@ -13,6 +13,7 @@ mod kernels;
 mod memory;
 mod positions;
 mod queries;
+pub mod shader;
 mod spills;
 mod synchronisation;
 mod values;
@@ -41,10 +42,14 @@ struct Unit<'a> {
     initialiser_budget: u64,
     /// The functions that are enqueued as blocks.
     blocks: BTreeSet<Id>,
+    /// Of the one shader that is wanted. Otherwise the module holds kernels.
+    interface: Option<shader::Interface<'a>>,
 }
 
-pub fn lower(tables: &Tables) -> Result<Module> {
-    require_kernels(tables)?;
+pub fn lower<'a>(tables: &'a Tables<'a>, interface: Option<shader::Interface<'a>>) -> Result<Module> {
+    if interface.is_none() {
+        require_kernels(tables)?;
+    }
     let mut unit = Unit {
         tables,
         debug: DebugInfo::new(tables),
@@ -52,6 +57,7 @@ pub fn lower(tables: &Tables) -> Result<Module> {
         globals: FxHashMap::default(),
         initialiser_budget: globals::MAX_INITIAL_BYTES,
         blocks: BTreeSet::new(),
+        interface,
     };
     for &(line, variable) in &tables.variables {
         unit.declare_global(line, variable).map_err(|error| error.at(variable))?;
@@ -60,7 +66,7 @@ pub fn lower(tables: &Tables) -> Result<Module> {
         let function = function::lower(&mut unit, text).map_err(|error| error.at(text.inst))?;
         unit.module.functions.push(function);
     }
-    unit.find_kernels()?;
+    if unit.interface.is_some() { unit.wrap_entry_point() } else { unit.find_kernels() }?;
     unit.module.symbols = unit.symbols();
     Ok(Module { files: unit.debug.files, types: unit.debug.types, ..unit.module })
 }

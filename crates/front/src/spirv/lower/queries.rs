@@ -42,9 +42,18 @@ fn answer(variable: u32) -> Result<Answer> {
     }))
 }
 
+pub fn query_of(variable: u32) -> Option<Query> {
+    if let Ok(Answer::Query(query)) = answer(variable) { Some(query) } else { None }
+}
+
 impl Lowering<'_, '_> {
     fn answer_of(&self, variable: Id) -> Result<Option<Answer>> {
-        self.tables.annotations.number(variable, Decoration::BuiltIn).map(answer).transpose()
+        self.tables
+            .annotations
+            .number(variable, Decoration::BuiltIn)
+            .filter(|_| self.unit.interface.is_none())
+            .map(answer)
+            .transpose()
     }
 
     /// What a variable holds, if it is built in.

@@ -1,0 +1,135 @@
+//! What follows from the figures.
+
+use crate::output::pipelines::{self, Pipeline};
+use crate::{Kind, Report, Stage};
+use kernlens_mali_model::{Cycles, Family, Place, Rounds, Slow, Variant};
+
+/// A line is named if it holds this share of the busiest pipeline's work.
+const NOTABLE_SHARE: f64 = 0.25;
+/// The most lines that one piece of advice lists.
+const LISTED_LINES: usize = 4;
+
+pub fn advise(report: &Report, variant: &Variant) -> Vec<String> {
+    let adviser = Adviser { report, variant };
+    let single = [adviser.registers(), adviser.array(), adviser.busiest(), adviser.precision(), adviser.open_loops()];
+    single.into_iter().flatten().chain(adviser.slow_operations()).collect()
+}
+
+struct Adviser<'a> {
+    report: &'a Report,
+    variant: &'a Variant,
+}
+
+impl Adviser<'_> {
+    fn line(&self, place: &Place) -> String {
+        let is_main = place.file.trim_start_matches("./") == self.report.subject.filename.trim_start_matches("./");
+        if is_main { format!("line {}", place.line) } else { place.to_string() }
+    }
+
+    fn lines<'p>(&self, places: impl Iterator<Item = &'p Place>) -> String {
+        let mut places: Vec<_> = places.collect();
+        places.sort();
+        places.dedup();
+        let more = if places.len() > LISTED_LINES { ", ..." } else { "" };
+        let listed: Vec<_> = places.iter().take(LISTED_LINES).map(|place| self.line(place)).collect();
+        if listed.is_empty() { String::new() } else { format!(" at {}{more}", listed.join(", ")) }
+    }
+
+    fn registers(&self) -> Option<String> {
+        let Variant { work_registers, wanted_registers, register_tier, spill_bytes, .. } = *self.variant;
+        let peak = self.variant.peak.as_ref().map(|peak| format!("; the peak is at {}", self.line(peak)));
+        let peak = peak.unwrap_or_default();
+        if spill_bytes > 0 {
+            let wanted = format!("{wanted_registers} registers are wanted and a thread has {register_tier}");
+            return Some(format!("{wanted}, so {spill_bytes} bytes spill to the stack{peak}"));
+        }
+        (self.variant.occupancy < 100).then(|| {
+            format!(
+                "{work_registers} registers: {} fewer would double occupancy{peak}",
+                work_registers - register_tier / 2
+            )
+        })
+    }
+
+    fn array(&self) -> Option<String> {
+        let (name, place) = self.variant.array.as_ref()?;
+        let name = if name.is_empty() { "a temporary array".to_owned() } else { format!("`{name}`") };
+        let (at, bytes) = (self.lines(place.iter()), self.variant.array_bytes);
+        Some(format!(
+            "{name}{at} stays on the stack ({bytes} bytes in all): index it by constants to get it into registers"
+        ))
+    }
+
+    /// That of the innermost loop if there are loops of unknown length, since the time goes there.
+    fn dominant(&self) -> (Cycles, Option<&Place>) {
+        let inner = self.variant.loops.iter().filter(|found| !found.is_open);
+        match (
+            self.variant.longest,
+            inner.max_by(|a, b| {
+                (a.depth, a.round.bound()).partial_cmp(&(b.depth, b.round.bound())).unwrap_or(std::cmp::Ordering::Equal)
+            }),
+        ) {
+            (None, Some(found)) => (found.round, found.place.as_ref()),
+            (longest, _) => (longest.unwrap_or(self.variant.total), None),
+        }
+    }
+
+    fn busiest(&self) -> Option<String> {
+        let (cycles, in_loop) = self.dominant();
+        let shown = pipelines::of(&self.report.subject, false);
+        let pipeline = *pipelines::bound(&shown, &cycles).first().filter(|_| cycles.bound() > 0.0)?;
+        let name = pipeline.display_name().to_lowercase();
+        let remedy = match (pipeline, self.report.subject.kind) {
+            (Pipeline::LoadStore, Kind::Kernel | Kind::Shader(Stage::Compute)) => {
+                ": an access of up to 16 bytes costs one cycle, so read and write vectors, and keep values in registers"
+            }
+            _ => "",
+        };
+        if let Some(place) = in_loop {
+            return Some(format!("the loop at {} is bound by {name}{remedy}", self.line(place)));
+        }
+        let cost = |cycles: &Cycles| pipeline.cycles(cycles);
+        let dearest = self.variant.lines.iter().max_by(|a, b| cost(&a.cycles).total_cmp(&cost(&b.cycles)))?;
+        let share = cost(&dearest.cycles) / cost(&self.variant.total);
+        (share >= NOTABLE_SHARE && self.variant.lines.len() > 1 && self.variant.loops.is_empty()).then(|| {
+            format!(
+                "bound by {name}, of which {} has {:.0}%{remedy}",
+                self.line(&dearest.place),
+                100.0 * share.min(1.0)
+            )
+        })
+    }
+
+    fn precision(&self) -> Option<String> {
+        let (cycles, subject) = (self.dominant().0, &self.report.subject);
+        let is_worthwhile = subject.kind == Kind::Shader(Stage::Fragment)
+            && subject.core.family != Family::Midgard
+            && self.variant.half_share == Some(0)
+            && cycles.arithmetic >= cycles.bound();
+        is_worthwhile.then(|| "no arithmetic is 16-bit: `mediump` vectors would take half the instructions".into())
+    }
+
+    fn open_loops(&self) -> Option<String> {
+        let mut open = self.variant.loops.iter().filter(|found| found.rounds == Rounds::Unknown).peekable();
+        open.peek()?;
+        let at = self.lines(open.filter_map(|found| found.place.as_ref()));
+        Some(format!("for a longest path, give the rounds of each loop{at} with --trip-count LINE=ROUNDS"))
+    }
+
+    fn slow_operations(&self) -> Vec<String> {
+        let mut slow: Vec<_> = self.variant.slow.iter().collect();
+        slow.sort_by_key(|slow| (std::cmp::Reverse(slow.instructions), slow.name));
+        let advise = |same: &[&Slow]| {
+            let &Slow { name, instructions, rough_instructions, .. } = same[0];
+            let remedy = match rough_instructions {
+                Some(rough) => format!("{rough} as a `native_` function or with -cl-fast-relaxed-math"),
+                None if name == "integer division" => "at most 6 if the divisor is a constant".into(),
+                None if name.ends_with("integer division") => "a fifth as many on 32 bits".into(),
+                None => return None,
+            };
+            let at = self.lines(same.iter().filter_map(|slow| slow.place.as_ref()));
+            Some(format!("{name}{at} takes about {instructions} instructions; {remedy}"))
+        };
+        slow.chunk_by(|a, b| (a.name, a.instructions) == (b.name, b.instructions)).filter_map(advise).collect()
+    }
+}
