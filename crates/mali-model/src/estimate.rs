@@ -8,14 +8,22 @@ use kernlens_ir::shader::{Port, Stage};
 use kernlens_ir::{Kernel, Module, Position};
 use std::collections::BTreeMap;
 
-/// Registers beyond the values that are alive: those that hold the thread's state, and those lost because messages
-/// want theirs in a row.
-const OVERHEAD: u32 = 4;
-/// A fragment shader leaves 16 registers to a blend shader, and keeps its coverage mask and a return address.
-const FRAGMENT_MINIMUM: u32 = 18;
+/// Words beyond the values that are alive: those that hold the thread's state, and those lost because messages want
+/// theirs in a row.
+fn overhead(family: Family) -> u32 {
+    if family == Family::Midgard { 1 } else { 4 }
+}
+
+/// While full occupancy allows, Arm's compilers spend registers on starting work early: about half as many again.
+const EAGERNESS: f64 = 1.5;
+/// A fragment shader leaves 16 registers to a blend shader, and keeps its coverage mask and a return address. Code for
+/// positions is reported with about as many.
+const GRAPHICS_MINIMUM: u32 = 18;
+/// The bundles that Midgard's vertex shaders spend on the viewport, beyond the arithmetic that the model shows.
+const VIEWPORT_BUNDLES: f64 = 3.0;
 
 pub(crate) fn usable_words(family: Family) -> u32 {
-    family.register_tiers().iter().max().map_or(0, |most| most * family.register_words()) - OVERHEAD
+    family.register_tiers().iter().max().map_or(0, |most| most * family.register_words()) - overhead(family)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -160,18 +168,26 @@ impl Figures<'_> {
         match (self.stage, self.core.family, extreme) {
             (Some(Stage::Fragment), Family::Bifrost, _) => Counts { words: 2.0, ..Counts::default() },
             (Some(Stage::Fragment), Family::Midgard, _) => Counts { words: 1.0, ..Counts::default() },
+            (Some(Stage::Vertex), Family::Midgard, _) => Counts { words: VIEWPORT_BUNDLES, ..Counts::default() },
             (Some(Stage::Fragment), _, Extreme::Longest) => Counts { cvt: 2.0, ..Counts::default() },
             _ => Counts::default(),
         }
     }
 
-    fn work_registers(&self, part: Part, words: u32) -> u32 {
+    fn work_registers(&self, part: Part, program: &Program, words: u32) -> u32 {
         let family = self.core.family;
-        let needed = (words + OVERHEAD).div_ceil(family.register_words());
-        match (family, self.stage, part) {
-            (Family::Midgard, ..) | (_, _, Part::Varying) | (_, None | Some(Stage::Compute), _) => needed,
-            _ => needed.max(FRAGMENT_MINIMUM),
+        let needed = (words + overhead(family)).div_ceil(family.register_words());
+        if family == Family::Midgard {
+            return needed;
         }
+        // All attributes are asked for at the start.
+        let attributes = program.instructions().filter(|it| it.opcode == Opcode::Attribute).map(|it| it.results.len());
+        let mut eager =
+            ((f64::from(words) * EAGERNESS) as u32).max(attributes.sum::<usize>() as u32) + overhead(family);
+        if matches!(self.stage, Some(Stage::Fragment | Stage::Vertex)) && part != Part::Varying {
+            eager = eager.max(GRAPHICS_MINIMUM);
+        }
+        needed.max(eager.min(family.register_tiers()[0]))
     }
 
     fn variant(&self, part: Part, program: &Program, allocation: &Allocation) -> Variant {
@@ -198,7 +214,7 @@ impl Figures<'_> {
             LoopCost { place, depth, rounds: rounds[number], round: cycles, is_open: round.is_open }
         };
         let family = self.core.family;
-        let wanted_registers = self.work_registers(part, allocation.peak);
+        let wanted_registers = self.work_registers(part, program, allocation.peak);
         let tiers = family.register_tiers();
         let tier = tiers.iter().position(|&most| wanted_registers <= most).unwrap_or(tiers.len() - 1);
         let total = program.blocks.iter().map(|block| block.counts()).sum::<Counts>();

@@ -1,15 +1,16 @@
 //! If-conversion: runs short arms of a branch on every path, and chooses between their results with selects.
 
-use crate::effects::{is_speculatable, is_work};
+use crate::effects::{count_uses, is_speculatable, is_work};
 use crate::uniform::uniform_values;
 use kernlens_ir::shader::ShaderOp;
-use kernlens_ir::{Binary, Block, Cfg, Edge, Function, Op, SecondaryMap, Terminator, Type, Value};
+use kernlens_ir::{Binary, Block, Cfg, Edge, Function, Inst, Op, SecondaryMap, Terminator, Type, Value};
 
 struct Flattener<'a> {
     function: &'a mut Function,
     /// How many edges lead to each block.
     entries: SecondaryMap<Block, usize>,
     is_uniform: SecondaryMap<Value, bool>,
+    uses: SecondaryMap<Value, u32>,
     budget: usize,
 }
 
@@ -18,7 +19,8 @@ pub fn flatten(function: &mut Function, budget: usize) -> bool {
     let cfg = Cfg::new(function);
     let mut entries = SecondaryMap::new();
     cfg.order.iter().for_each(|&block| entries[block] = cfg.predecessors[block].len());
-    let mut flattener = Flattener { is_uniform: uniform_values(function, &cfg), function, entries, budget };
+    let (is_uniform, uses) = (uniform_values(function, &cfg), count_uses(function));
+    let mut flattener = Flattener { is_uniform, uses, function, entries, budget };
     let mut changed = false;
     // Inner branches come later in this order, and must go first.
     for &block in cfg.order.iter().rev() {
@@ -42,7 +44,19 @@ impl Flattener<'_> {
             is_speculatable(self.function, inst).then_some(())?;
             cost += usize::from(is_work(inst) && !self.is_uniform[value]);
         }
-        Some(cost).filter(|&cost| cost <= self.budget)
+        Some(cost)
+    }
+
+    /// If `a` is `x op k` and `b` is `y op k`, gives `[x, y, k]`. One operation on a select of `x` and `y` will do.
+    fn common_step(&self, a: Value, b: Value) -> Option<[Value; 3]> {
+        let (first, second) = (&self.function.insts[a], &self.function.insts[b]);
+        let commutes = matches!(first.op, Op::Binary(Binary::FloatMul | Binary::FloatAdd | Binary::Add | Binary::Mul));
+        let is_alike = first.op == second.op && first.is_approximate == second.is_approximate;
+        let is_private = |value: Value| self.uses[value] == 1 && !self.is_uniform[value];
+        let mut pairs = [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter();
+        (commutes && is_alike && is_private(a) && is_private(b)).then_some(())?;
+        let (i, j) = pairs.find(|&(i, j)| first.args[i] == second.args[j])?;
+        Some([first.args[1 - i], second.args[1 - j], first.args[i]])
     }
 
     /// Moves the instructions of `arm` to the end of `block`.
@@ -67,7 +81,18 @@ impl Flattener<'_> {
     fn merge_edges(&mut self, block: Block, condition: Value, taken: &Edge, other: &Edge) -> Edge {
         self.entries[taken.target] -= 1;
         let select = |(&a, &b): (&Value, &Value)| {
-            if a == b { a } else { self.push(block, Op::Select, &[condition, a, b], self.function.type_of(a)) }
+            let ty = self.function.type_of(a);
+            match self.common_step(a, b) {
+                _ if a == b => a,
+                Some([x, y, shared]) => {
+                    let chosen = self.push(block, Op::Select, &[condition, x, y], ty);
+                    let step = self.push(block, Op::Unset, &[chosen, shared], ty);
+                    self.function.insts[step] =
+                        Inst { args: [chosen, shared][..].into(), ..self.function.insts[a].clone() };
+                    step
+                }
+                None => self.push(block, Op::Select, &[condition, a, b], ty),
+            }
         };
         Edge { target: taken.target, args: taken.args.iter().zip(&other.args).map(select).collect() }
     }
@@ -89,7 +114,10 @@ impl Flattener<'_> {
         let ways = edges.each_ref().map(|edge| [Some((edge.clone(), None, 0)), through(edge)]);
         let pairs =
             ways[0].iter().flatten().flat_map(|first| ways[1].iter().flatten().map(move |other| (first, other)));
-        let (taken, other) = pairs.into_iter().find(|(a, b)| a.0.target == b.0.target && a.2 + b.2 <= self.budget)?;
+        let (taken, other) = pairs.into_iter().find(|(a, b)| {
+            let shared = a.0.args.iter().zip(&b.0.args).filter(|&(&a, &b)| self.common_step(a, b).is_some());
+            a.0.target == b.0.target && a.2 + b.2 <= self.budget + 2 * shared.count()
+        })?;
         [taken.1, other.1].into_iter().flatten().for_each(|arm| self.absorb(block, arm));
         self.function.blocks[block].terminator =
             Terminator::Jump(self.merge_edges(block, condition, &taken.0, &other.0));
@@ -113,7 +141,9 @@ impl Flattener<'_> {
                 return None;
             };
             let shared = inner.iter().position(|edge| edge.target == outer[1 - side].target)?;
-            self.cost_of_arm(&outer[side]).map(|_| (side, *second, inner.clone(), shared))
+            self.cost_of_arm(&outer[side])
+                .filter(|&cost| cost <= self.budget)
+                .map(|_| (side, *second, inner.clone(), shared))
         })?;
         self.absorb(block, outer[side].target);
         let goes_in = if side == 0 { first } else { self.not(block, first) };

@@ -6,7 +6,7 @@ use kernlens_ir::{
     Access, Block, BlockData, Edge, Function, Inst, Op, Position, SecondaryMap, SlotData, Space, Type, UnrollHint,
     Value, Variable, passes,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Unrolling a loop that indexes a private array also moves the array into registers, which is worth more code.
 const PRIVATE_ARRAY_FACTOR: usize = 8;
@@ -35,7 +35,7 @@ pub fn unroll(function: &mut Function, hints: &[UnrollHint], budget: usize) -> b
         let factor = if insts().any(|inst| indexes_private_array(function, inst)) { PRIVATE_ARRAY_FACTOR } else { 1 };
         let is_wanted = match hints.iter().find(on_line) {
             Some(hint) => repeats <= hint.rounds as usize,
-            None => insts().filter(|inst| is_work(inst)).count().saturating_mul(repeats) <= budget * factor,
+            None => lasting_work(function, blocks).saturating_mul(repeats) <= budget * factor,
         };
         if let Some(left) = room.checked_sub((insts().count() + blocks.len()).saturating_mul(repeats))
             && is_wanted
@@ -55,6 +55,22 @@ pub fn unroll(function: &mut Function, hints: &[UnrollHint], budget: usize) -> b
     passes::simplify(function);
     passes::promote_slots(function);
     true
+}
+
+/// The operations of one round, without those on the loop's counters, which become constants.
+fn lasting_work(function: &Function, blocks: &[Block]) -> usize {
+    let params = function.blocks[blocks[0]].params.iter().copied();
+    let mut folded: FxHashSet<_> = params.filter(|&param| function.type_of(param).scalar.is_integer()).collect();
+    let lasts = |&&value: &&Value| {
+        let inst = &function.insts[value];
+        let is_known = |arg: &Value| folded.contains(arg) || function.constant(*arg).is_some();
+        match inst.op {
+            Op::Offset { .. } if is_known(&inst.args[1]) => false,
+            Op::Binary(_) | Op::Compare(_) | Op::Convert(_) if inst.args.iter().all(is_known) => !folded.insert(value),
+            _ => is_work(inst),
+        }
+    };
+    blocks.iter().flat_map(|&block| &function.blocks[block].insts).filter(lasts).count().max(1)
 }
 
 fn indexes_private_array(function: &Function, inst: &Inst) -> bool {

@@ -12,7 +12,8 @@ impl<'a> Selector<'a> {
     pub(super) fn same_bits(&self, inst: &Inst) -> Option<Value> {
         let source = *inst.args.first()?;
         let is_resize = matches!(inst.op, Op::Convert(how) if !how.saturate)
-            && [inst.ty, self.type_of(source)].iter().all(|ty| ty.scalar.is_integer() && ty.scalar != Scalar::Bool);
+            && [inst.ty, self.type_of(source)].iter().all(|ty| ty.scalar.is_integer())
+            && self.type_of(source).scalar != Scalar::Bool;
         (is_resize || self.is_negation(inst)).then_some(source)
     }
 

@@ -1,7 +1,7 @@
 //! Identities of truth values and selects.
 
 use super::Rewriter;
-use kernlens_ir::{Binary, Op, Predicate, Type, Value};
+use kernlens_ir::{Binary, Op, Predicate, Scalar, Type, Value};
 
 impl Rewriter<'_> {
     /// The value that `truth` is the opposite of.
@@ -64,7 +64,16 @@ impl Rewriter<'_> {
             return Some(self.select(condition, a, inner));
         }
         if ty != Type::BOOL {
-            return None;
+            // Variables hold truths as integers.
+            let is_truth = |value: Value| match self.extended(value) {
+                Some((source, signed)) => !signed && self.type_of(source) == Type::BOOL,
+                None => ty.scalar.is_integer() && self.function.constant(value).is_some_and(|bits| bits <= 1),
+            };
+            return (is_truth(a) && is_truth(b)).then(|| {
+                let (a, b) = (self.cast(a, Scalar::Bool, false), self.cast(b, Scalar::Bool, false));
+                let truth = self.select(condition, a, b);
+                self.cast(truth, ty.scalar, false)
+            });
         }
         let known = |value: Value, when: u64| self.function.constant(value).or((value == condition).then_some(when));
         Some(match (known(a, 1), known(b, 0)) {
