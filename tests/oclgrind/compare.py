@@ -21,6 +21,7 @@ SECONDS_IF_DEADLOCKED = 5
 
 @dataclass
 class Run:
+    status: int
     stdout: bytes
     headlines: Counter[str]
 
@@ -33,11 +34,11 @@ def run(program: Path, sim: Path, options: list[str], seconds: int) -> Run | Non
     with tempfile.NamedTemporaryFile("r") as log:
         command = [str(program), *options, "--log", log.name, sim.name]
         try:
-            done = subprocess.run(command, cwd=sim.parent, stdout=subprocess.PIPE, timeout=seconds, check=True)
+            done = subprocess.run(command, cwd=sim.parent, capture_output=True, timeout=seconds)
         except subprocess.TimeoutExpired:
             return None
         entries = ("\n" + log.read()).split("\n\n")
-        return Run(done.stdout, Counter(entry.split("\n")[0] for entry in entries if entry.strip()))
+        return Run(done.returncode, done.stdout, Counter(entry.split("\n")[0] for entry in entries if entry.strip()))
 
 
 def explain(sort: str, is_ours: bool, theirs: Run, ours: Run) -> str | None:
@@ -50,12 +51,14 @@ def explain(sort: str, is_ours: bool, theirs: Run, ours: Run) -> str | None:
 def compare(sim: Path, oclgrind: Path, stand_in: Path, options: list[str]) -> tuple[str, bool]:
     """The verdict, and whether it is acceptable."""
     ours = run(stand_in, sim, options, SECONDS)
-    if ours is None:
-        return "kernlens does not end", False
+    if ours is None or ours.status != 0:
+        return "kernlens fails", False
     is_stopped = any("FATAL" in headline for headline in ours.headlines)
     theirs = run(oclgrind, sim, options, SECONDS_IF_DEADLOCKED if is_stopped else SECONDS)
     if theirs is None:
         return "listed: a deadlock ends the launch", is_stopped
+    if theirs.status != 0 or any("FATAL" in headline for headline in theirs.headlines):
+        return "listed: valid code that Oclgrind cannot run", not ours.headlines
     if not ours.headlines and ours.stdout != theirs.stdout:
         return "stdout differs", False
     if ours.headlines == theirs.headlines:

@@ -4,7 +4,7 @@ use crate::expression::{self, Context, Value};
 use crate::{Goal, Item, Reason, State};
 use kernlens_engine::{ItemState, Scene};
 use kernlens_evidence::Location;
-use kernlens_ir::{Block, Op, SourceFile, Variable};
+use kernlens_ir::{Op, SourceFile, Variable};
 
 pub struct Paused<'a> {
     pub state: &'a mut State,
@@ -93,8 +93,7 @@ impl<'a> Paused<'a> {
     fn parameters(&self) -> Vec<&'a Variable> {
         let functions = self.scene.program().module.functions.values().filter(|function| function.is_defined());
         let of_function = functions.flat_map(|function| {
-            function.blocks[Block::ENTRY].insts.iter().filter_map(|&value| {
-                let inst = &function.insts[value];
+            function.placed().filter_map(|inst| {
                 let (Op::Store(_) | Op::Copy { .. }, &[target, source, ..]) = (&inst.op, &inst.args[..]) else {
                     return None;
                 };

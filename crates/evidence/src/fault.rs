@@ -189,6 +189,8 @@ pub struct Element {
     /// Such as `[2].item[4]`.
     pub path: String,
     pub space: Space,
+    /// Whether `object` names a pointer to the memory, rather than the memory itself.
+    pub is_buffer: bool,
     /// In bytes from the object's start.
     pub offset: i64,
     /// As Oclgrind would give it.

@@ -2,7 +2,7 @@
 
 use crate::wording::triple;
 use crate::{Finding, Stopped};
-use kernlens_evidence::{Access, Bound, Evidence, Fault, Meeting, Place, Space, Usage, WorkItem};
+use kernlens_evidence::{Access, Bound, Element, Evidence, Fault, Meeting, Place, Space, Usage, WorkItem};
 
 /// What Oclgrind calls every program's own source.
 pub const MAIN_FILE: &str = "input.cl";
@@ -14,7 +14,7 @@ struct Layout<'a> {
     main_file: Option<&'a str>,
 }
 
-/// The entries for one occurrence; an atomic that is out of bounds both reads and writes.
+/// The entries for one occurrence; an atomic counts as a read and as a write.
 pub fn entries(evidence: &Evidence, finding: &Finding, main_file: Option<&str>) -> Vec<String> {
     let layout = Layout { evidence, finding, main_file };
     let invalid = |access: Access, space: Space, address: u64| {
@@ -27,6 +27,12 @@ pub fn entries(evidence: &Evidence, finding: &Finding, main_file: Option<&str>) 
             format!("Index ({index}) exceeds static array size ({length})")
         }
         Fault::ComponentOutOfRange { index, length } => format!("Index ({index}) exceeds static array size ({length})"),
+        Fault::OutOfBounds { access, element, bound: Bound::Object { elements: Some(length), .. } }
+            if let Some(index) = layout.subscript_of_array(element) =>
+        {
+            let exceeds = layout.plain(&format!("Index ({index}) exceeds static array size ({length})"), false);
+            return [vec![exceeds], invalid(*access, element.space, element.address)].concat();
+        }
         Fault::OutOfBounds { access, element, .. } | Fault::Dangling { access, element } => {
             return invalid(*access, element.space, element.address);
         }
@@ -44,13 +50,18 @@ pub fn entries(evidence: &Evidence, finding: &Finding, main_file: Option<&str>) 
             format!("Invalid memory {what} - source pointer is not aligned to the pointed type")
         }
         Fault::Race(race) => {
-            let kind = if race.access.writes && race.other_access.writes { "Write-write" } else { "Read-write" };
+            let both_write = race.access.writes && race.other_access.writes;
+            let kinds = [
+                ("Read-write", !both_write || race.access.atomic || race.other_access.atomic),
+                ("Write-write", both_write),
+            ];
             let mut lines = vec![format!("Kernel: {}", finding.kernel), String::new()];
             lines.extend(layout.side("First entity:  ", race.access, evidence.item, &evidence.place));
             lines.push(String::new());
             lines.extend(layout.side("Second entity: ", race.other_access, race.other_item, &race.other_place));
             let place = memory(race.element.space, race.element.address);
-            return vec![entry(&format!("{kind} data race at {place}"), lines)];
+            let kinds = kinds.iter().filter(|kind| kind.1);
+            return kinds.map(|(kind, _)| entry(&format!("{kind} data race at {place}"), lines.clone())).collect();
         }
         &Fault::Divergence { meeting, arrived, expected, .. } => {
             let what = if meeting == Meeting::AsyncCopy { "copy" } else { "barrier" };
@@ -149,6 +160,14 @@ impl Layout<'_> {
         let source = String::from_utf8_lossy(at.text.trim_ascii_start());
         let source = if source.is_empty() { "(source not available)" } else { &source };
         vec![message, format!("At line {} (column {}) of {file}:", at.line, at.column), format!("  {source}")]
+    }
+
+    /// The first index, if the source subscripts an array variable by its own name.
+    fn subscript_of_array<'e>(&self, element: &'e Element) -> Option<&'e str> {
+        let at = self.finding.locations.first().filter(|_| !element.is_buffer)?;
+        let written: String = at.source.chars().skip(at.column.saturating_sub(1) as usize).collect();
+        written.strip_prefix(&element.object).filter(|rest| rest.trim_start().starts_with('['))?;
+        Some(element.path.strip_prefix('[')?.split_once(']')?.0)
     }
 
     /// The name of the atomic function that the finding points at.

@@ -3,7 +3,7 @@
 use super::Machine;
 use super::locate::Target;
 use super::registers::{Form, Shape, Spare};
-use crate::memory::{Region, Unset, ones};
+use crate::memory::Region;
 use crate::plan::Motion;
 use crate::races::{Mark, Sharing};
 use crate::stage::{Home, Object, Stage};
@@ -84,11 +84,7 @@ impl<'a> Machine<'a> {
     fn load_piecemeal(&mut self, motion: &Motion) {
         motion.parts.iter().for_each(|&(_, out)| self.registers.set(out, Shape::uniform(0)));
         if self.stage.is_classic && self.tracks_unset() {
-            let mut lanes = self.active.mask.clone();
-            self.taints.remove_tainted(motion.request.address, &mut lanes);
-            for &(_, out) in &motion.parts {
-                lanes.iter().for_each(|lane| self.taints.set(out, lane, Unset::fresh(ones(motion.size))));
-            }
+            self.unset_failing_loads(motion);
         }
         self.sort_out(&motion.request, &mut |machine, target| {
             machine.watch_load(target, motion);
@@ -128,6 +124,9 @@ impl<'a> Machine<'a> {
                 }
             },
         );
+        if self.taints.any() && self.stage.is_classic {
+            self.report_dropped_unset(motion);
+        }
     }
 
     #[inline(always)]

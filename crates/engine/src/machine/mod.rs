@@ -8,6 +8,7 @@ mod affine;
 mod aliases;
 mod async_copies;
 mod atomics;
+mod classic;
 mod collectives;
 mod combine;
 mod compute;

@@ -96,6 +96,7 @@ impl Stage<'_> {
             object: planned.variable.name.to_string(),
             path: self.path(id, offset, size),
             space: object.space,
+            is_buffer: planned.is_buffer,
             offset,
             address: self.classic_base(id).wrapping_add_signed(offset),
             declared: declared.into_iter().collect(),

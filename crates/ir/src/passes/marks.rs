@@ -81,26 +81,30 @@ impl Last {
 }
 
 /// The instructions of a block that do something, by index; the terminator follows the last.
-fn statements(function: &Function, block: Block) -> Vec<(usize, Position)> {
+fn statements(function: &Function, block: Block, has_columns: bool) -> Vec<(usize, Position)> {
     let data = &function.blocks[block];
     let insts = data.insts.iter().map(|&value| &function.insts[value]).enumerate();
     let doing = insts.filter(|(_, inst)| !matches!(inst.op, Op::Begin(_) | Op::End(_) | Op::Keep | Op::Const(_)));
     let last = (!matches!(data.terminator, Terminator::Return(None))).then_some((data.insts.len(), data.position));
-    doing.map(|(index, inst)| (index, inst.position)).chain(last).filter(|(_, position)| position.is_known()).collect()
+    // Among positions with columns, one without is that of the code which stores the arguments.
+    let is_written = |(_, position): &(usize, Position)| position.is_known() && (position.column > 0 || !has_columns);
+    doing.map(|(index, inst)| (index, inst.position)).chain(last).filter(is_written).collect()
 }
 
 /// A mark is passed exactly when control comes to a line from another line.
 fn mark_lines(function: &mut Function, cfg: &Cfg) {
+    let has_columns = function.blocks.values().any(|data| data.position.column > 0);
     let mut ends = SecondaryMap::<Block, Last>::new();
     let before = |ends: &SecondaryMap<Block, Last>, block: Block| {
         let lasts = cfg.predecessors[block].iter().map(|&from| ends[from]);
         lasts.reduce(|all, last| if all == last { all } else { Last::Unknown }).unwrap_or(Last::Caller)
     };
     for &block in &cfg.order {
-        ends[block] = statements(function, block).last().map_or(before(&ends, block), |&(_, last)| Last::at(last));
+        ends[block] =
+            statements(function, block, has_columns).last().map_or(before(&ends, block), |&(_, last)| Last::at(last));
     }
     for &block in &cfg.order {
-        let statements = statements(function, block);
+        let statements = statements(function, block, has_columns);
         let Some(&(_, first)) = statements.first() else { continue };
         let (mut last, predecessors) = (before(&ends, block), &cfg.predecessors[block]);
         if predecessors.iter().any(|&from| ends[from] == Last::at(first)) {

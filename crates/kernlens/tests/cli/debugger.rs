@@ -45,21 +45,23 @@ fn session(commands: &str) -> String {
 #[test]
 fn one_work_item_steps_up_to_the_barrier_and_its_end() {
     expect![[r#"
-        5→kernel void k(global int *a) {
+        7→  int i = get_global_id(0), l = get_local_id(0);
         Running kernel 'k'
         -> Global work size:   (8,1,1)
         -> Global work offset: (0,0,0)
         -> Local work size:    (4,1,1)
 
         Current work-item: (0,0,0)
-        In function k() at line 5
-        5→kernel void k(global int *a) {
+        In function k(a=0x2000000000000) at line 7
         7→  int i = get_global_id(0), l = get_local_id(0);
         8→  float4 f = (float4)(1.5, 2, 3, 0);
         9→  P p = {7, 0.25f, {{65, 66}}}, *q = &p;
         10→  t[l] = twice(i) + 1;
-        #0 k() at line 10
-        In function k() at line 10
+        In function twice(v=0) at line 3
+        3→  return 2 * v;
+        #1 twice(v=0) at line 3
+        #0 k(a=0x2000000000000) at line 10
+        In function k(a=0x2000000000000) at line 10
         10→  t[l] = twice(i) + 1;
         i = 0
         Work-item is at barrier.
@@ -67,6 +69,7 @@ fn one_work_item_steps_up_to_the_barrier_and_its_end() {
         Work-item is at barrier.
         Work-item is at barrier.
         Breakpoint 1 hit at line 12 by work-item (0,0,0)
+        In function k(a=0x2000000000000) at line 12
         12→  for (int j = 0; j < 2; j++)
         13→    a[i] += t[3 - l];
         12→  for (int j = 0; j < 2; j++)
@@ -83,7 +86,7 @@ fn one_work_item_steps_up_to_the_barrier_and_its_end() {
 #[test]
 fn breakpoints_stop_each_work_item_once_for_each_pass() {
     expect![[r#"
-        5→kernel void k(global int *a) {
+        7→  int i = get_global_id(0), l = get_local_id(0);
         Breakpoint 1 hit at line 7 by work-item (0,0,0)
         7→  int i = get_global_id(0), l = get_local_id(0);
         Breakpoint 2 hit at line 10 by work-item (0,0,0)
@@ -92,11 +95,15 @@ fn breakpoints_stop_each_work_item_once_for_each_pass() {
         10→  t[l] = twice(i) + 1;
         Breakpoint 3: Function twice, if v > 2
         Breakpoint 4: Line 13, work-item (5,0,0)
+        Breakpoint 3 hit at line 3 by work-item (3,0,0)
+        In function twice(v=3) at line 3
+        3→  return 2 * v;
         Breakpoint 4 hit at line 13 by work-item (5,0,0)
+        In function k(a=0x2000000000000) at line 13
         13→    a[i] += t[3 - l];
         Breakpoint 4 hit at line 13 by work-item (5,0,0)
         13→    a[i] += t[3 - l];
-    "#]]
+        Delete all breakpoints? (y/n) "#]]
     .assert_eq(&session(
         "b 7; c; d 1; b 10; c; c; d 2; b twice if v > 2; b k.cl:13 workitem 5; info break; c; d 3; c; c; d; y; c",
     ));
@@ -105,25 +112,25 @@ fn breakpoints_stop_each_work_item_once_for_each_pass() {
 #[test]
 fn any_work_item_can_be_switched_to_until_its_group_ends() {
     expect![[r#"
-        5→kernel void k(global int *a) {
         7→  int i = get_global_id(0), l = get_local_id(0);
+        8→  float4 f = (float4)(1.5, 2, 3, 0);
         Switched to work-item: (2,0,0)
-        5→kernel void k(global int *a) {
         7→  int i = get_global_id(0), l = get_local_id(0);
-        i = 0
+        8→  float4 f = (float4)(1.5, 2, 3, 0);
+        i = 2
         Switched to work-item: (6,0,0)
-        5→kernel void k(global int *a) {
         7→  int i = get_global_id(0), l = get_local_id(0);
-        (4,0,0) to (5,0,0): i = not found
-        (6,0,0): i = 0
-        (7,0,0): i = not found
+        8→  float4 f = (float4)(1.5, 2, 3, 0);
+        (4,0,0) to (5,0,0): i = 0
+        (6,0,0): i = 6
+        (7,0,0): i = 0
         Switched to work-item: (0,0,0)
-        7→  int i = get_global_id(0), l = get_local_id(0);
+        8→  float4 f = (float4)(1.5, 2, 3, 0);
         i = 0
         Invalid global ID.
         Invalid global ID.
         Switched to work-item: (7,0,0)
-        5→kernel void k(global int *a) {
+        7→  int i = get_global_id(0), l = get_local_id(0);
         Breakpoint 1 hit at line 13 by work-item (0,0,0)
         13→    a[i] += t[3 - l];
         Work-item has already finished, unable to load state.
@@ -139,7 +146,7 @@ fn print_takes_c_expressions() {
         p (f * 2).s012 (uchar)-1 1u-2 7/2.0 sizeof(P) sizeof(p) sizeof(int2); p i ? get_local_size(0) : 0; \
         p zz a[99] t[4] a[f] *i q->zz 1/0; p a[; p; info locals; group t[l] > 3";
     expect![[r#"
-        5→kernel void k(global int *a) {
+        7→  int i = get_global_id(0), l = get_local_id(0);
         Breakpoint 1 hit at line 13 by work-item (1,0,0)
         13→    a[i] += t[3 - l];
         i = 1
@@ -190,8 +197,6 @@ fn print_takes_c_expressions() {
 #[test]
 fn source_and_memory_are_listed_as_by_oclgrind() {
     expect![[r#"
-        5→kernel void k(global int *a) {
-        6→  local int t[4];
         7→  int i = get_global_id(0), l = get_local_id(0);
         8→  float4 f = (float4)(1.5, 2, 3, 0);
         9→  P p = {7, 0.25f, {{65, 66}}}, *q = &p;
@@ -238,13 +243,20 @@ fn source_and_memory_are_listed_as_by_oclgrind() {
 #[test]
 fn a_watchpoint_names_the_work_item_that_wrote() {
     expect![[r#"
-        5→kernel void k(global int *a) {
-        Cannot watch 'a[6]': invalid memory address
-        Watchpoint 1: t[2]
+        7→  int i = get_global_id(0), l = get_local_id(0);
+        Watchpoint 1: a[6]
+        Watchpoint 2: t[2]
         Cannot watch '1': it is not in memory
-        Watchpoint 1 hit at line 10 by work-item (2,0,0)
+        Watchpoint 2 hit at line 10 by work-item (2,0,0)
         t[2]: 0 -> 5
         10→  t[l] = twice(i) + 1;
+        Watchpoint 1 hit at line 13 by work-item (6,0,0)
+        a[6]: 60 -> 71
+        13→    a[i] += t[3 - l];
+        Watchpoint 1 hit at line 13 by work-item (6,0,0)
+        a[6]: 71 -> 82
+        13→    a[i] += t[3 - l];
+        j = 1
     "#]]
     .assert_eq(&session("watch a[6]; watch t[2]; watch 1; c; c; c; p j; c"));
 }
@@ -255,7 +267,7 @@ fn it_stops_at_a_race_and_at_other_findings() {
     let folder = Folder::with_kernel(source, "900 1 1 3 1 1\n<size=4 fill=0>");
     let run = folder.debug("c; p i; c; p i; c");
     expect![[r#"
-        1	kernel void k(global int *a) {
+        2	  int i = get_global_id(0);
         error[data-race]: work-item (307,0,0) writes `a[0]` while work-item (7,0,0) writes it
         3	  if (i % 300 == 7) *a = i;
         i = 307
@@ -279,7 +291,7 @@ fn a_far_work_item_is_reached_with_all_before_it_run() {
     let folder = Folder::with_kernel(source, "1048576 1 1 256 1 1\n<size=4194304 fill=0>");
     let run = folder.debug("b 3 workitem 1000000; c; p i a[999000] a[i]; wi 5");
     expect![[r#"
-        1	kernel void k(global int *a) {
+        2	  int i = get_global_id(0);
         Breakpoint 1 hit at line 3 by work-item (1000000,0,0)
         3	  a[i] = i;
         i = 1000000
@@ -300,7 +312,6 @@ fn a_lock_and_printf_work_while_stepping() {
     }";
     let run = Folder::with_kernel(source, "4 1 1 2 1 1\n<size=4 fill=0>").debug("n; n; n; c");
     expect![[r#"
-        1	kernel void k(volatile global int *turn) {
         2	        int i = get_global_id(0);
         3	        while (atomic_add(turn, 0) != 3 - i);
         3
@@ -308,6 +319,7 @@ fn a_lock_and_printf_work_while_stepping() {
         1
         4	        printf("%d\n", i);
         0
+        5	        atomic_inc(turn);
     "#]]
     .assert_eq(&run.expect(0, "no findings").stdout);
 }
@@ -318,7 +330,7 @@ fn any_text_gets_an_answer() {
         0 1 -1 4 0x 1e999 18446744073709551615 4294967296 (int*) (float4*) (void*) (half) sizeof get_group_id( é \0 k.cl: twice";
     let (words, mut random) = (words.split(' ').collect::<Vec<_>>(), fastrand::Rng::with_seed(5));
     let mut line = |round: usize| {
-        let command = words[if round.is_multiple_of(2) { 0 } else { random.usize(..16) }];
+        let command = words[if round % 2 == 0 { 0 } else { random.usize(..16) }];
         (0..random.usize(..7)).fold(format!("{command} "), |line, _| {
             line + words[random.usize(16..words.len())] + ["", " "][random.usize(..2)]
         })

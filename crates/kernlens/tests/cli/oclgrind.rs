@@ -84,6 +84,7 @@ fn faults_have_oclgrinds_headlines_in_its_order() {
         .classic(&["--uninitialized"]);
     expect![[r#"
         Invalid read of size 4 at local memory address 0x1000000000008
+        Index (2) exceeds static array size (2)
         Invalid write of size 4 at local memory address 0x2000000000008
         Unaligned address on atomic_inc
         Invalid memory load - source pointer is not aligned to the pointed type
