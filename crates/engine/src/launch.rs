@@ -68,7 +68,7 @@ pub struct BufferView {
     pub writable: bool,
     /// Whether [`Outcome::touched`] lists the bytes that are used. A replay then leaves all others alone.
     pub is_traced: bool,
-    /// For shared virtual memory: the address of `start`, which is the host's.
+    /// The address of `start`, if the host chooses it.
     pub address: Option<u64>,
     /// How far into the view an argument points.
     pub entry: u64,

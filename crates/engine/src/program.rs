@@ -24,23 +24,31 @@ pub struct Program {
 }
 
 impl Program {
+    pub const OWN_ADDRESSES: u64 = 0x3f00 << 48;
+
     /// The module must have been verified.
     pub fn new(module: Module) -> Self {
         // Oclgrind's spacing, unless there are too many strings for it.
         let spacing = if module.globals.len() < 1 << 13 { 1 << 48 } else { 1 << 36 };
-        let mut free_address = spacing;
-        let place = |global: &kernlens_ir::Global| {
-            let address = free_address;
-            free_address += if global.space == Space::Local { 0 } else { spacing };
-            (address, OnceLock::new())
-        };
+        let mut next = 0;
+        let program = Self::placed(module, || {
+            next += spacing;
+            next
+        });
+        Self { spacing, free_address: next + spacing, ..program }
+    }
+
+    /// For a host that gives buffers their addresses, below [`Self::OWN_ADDRESSES`]. `next` gives each variable one.
+    pub fn placed(module: Module, mut next: impl FnMut() -> u64) -> Self {
+        let place =
+            |global: &kernlens_ir::Global| (if global.space == Space::Local { 0 } else { next() }, OnceLock::new());
         Self {
             plans: Mutex::default(),
             constructors: Mutex::new(module.constructors.clone()),
             variables: module.globals.values().map(place).collect(),
             line_starts: module.files.values().map(|_| OnceLock::new()).collect(),
-            spacing,
-            free_address,
+            spacing: 1 << 36,
+            free_address: Self::OWN_ADDRESSES,
             module,
         }
     }
