@@ -55,6 +55,8 @@ fn compile_for(
     let mut arguments = [target, &[form, "-g", "-fstandalone-debug", "-cl-kernel-arg-info"]].concat();
     // -O0 would leave out the lifetime markers.
     arguments.extend(["-O1", "-Xclang", "-disable-llvm-passes", "-fno-strict-aliasing"]);
+    // Otherwise -O1 marks every loop as if it had `#pragma nounroll`.
+    arguments.push("-funroll-loops");
     // Otherwise a constant that is cast out of range becomes poison, which is how a constant division by zero shows.
     arguments.push("-fno-strict-float-cast-overflow");
     let extensions = crate::extensions::clang_arguments();

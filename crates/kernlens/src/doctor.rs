@@ -3,7 +3,7 @@
 use crate::console;
 use crate::status::Status;
 use kernlens_engine::Isa;
-use kernlens_front::{BuildOptions, Cache, Compiler, LLVM_VARIABLE, Source, Toolchain};
+use kernlens_front::{BuildOptions, Cache, Compiler, LLVM_VARIABLE, Source, Toolchain, glsl};
 
 pub fn run() -> Status {
     let mut lines = vec![format!("kernlens {}", env!("CARGO_PKG_VERSION"))];
@@ -31,6 +31,7 @@ pub fn run() -> Status {
             false
         }
     };
+    row("glslang", glsl::version().unwrap_or_else(|error| format!("missing, which matters only for GLSL: {error}")));
     row(
         "cache",
         Cache::from_environment()

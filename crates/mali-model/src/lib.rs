@@ -41,6 +41,18 @@ impl Error {
     }
 }
 
+/// How freely floats may be computed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Maths {
+    /// Only what the front end has contracted is fused.
+    #[default]
+    Exact,
+    /// Any product may join a sum.
+    Fused,
+    /// As `-cl-fast-relaxed-math` allows, and as shaders always are.
+    Relaxed,
+}
+
 /// All that the code for a core depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Target {
@@ -62,9 +74,14 @@ impl Target {
     }
 
     /// How eagerly Arm's compilers unroll and flatten is fitted to published reports.
-    fn settings(self, is_shader: bool, relaxed_maths: bool) -> Settings {
+    fn settings(self, is_shader: bool, maths: Maths) -> Settings {
         let unroll_budget = if self.family == Family::Bifrost { 150 } else { 400 };
-        Settings { relaxed_maths, medium_precision: is_shader, unroll_budget, flatten_budget: 6 }
+        Settings {
+            relaxed_maths: maths == Maths::Relaxed,
+            medium_precision: is_shader,
+            unroll_budget,
+            flatten_budget: 6,
+        }
     }
 }
 
@@ -80,16 +97,15 @@ struct Compiled {
 pub struct Estimator<'a> {
     module: &'a Module,
     kernel: &'a Kernel,
-    relaxed_maths: bool,
+    maths: Maths,
     optimised: FxHashMap<Settings, Function>,
     compiled: FxHashMap<Target, Compiled>,
 }
 
 impl<'a> Estimator<'a> {
-    /// A shader's maths is always relaxed.
-    pub fn new(module: &'a Module, kernel: &'a Kernel, relaxed_maths: bool) -> Self {
-        let relaxed_maths = relaxed_maths || kernel.shader.is_some();
-        Self { module, kernel, relaxed_maths, optimised: FxHashMap::default(), compiled: FxHashMap::default() }
+    pub fn new(module: &'a Module, kernel: &'a Kernel, maths: Maths) -> Self {
+        let maths = if kernel.shader.is_some() { Maths::Relaxed } else { maths };
+        Self { module, kernel, maths, optimised: FxHashMap::default(), compiled: FxHashMap::default() }
     }
 
     pub fn estimate(&mut self, core: &'static Core, request: &Request) -> Result<Estimate, Error> {
@@ -103,7 +119,7 @@ impl<'a> Estimator<'a> {
 
     fn compile(&mut self, target: Target) -> Result<Compiled, Error> {
         let (module, shader) = (self.module, self.kernel.shader.as_ref());
-        let settings = target.settings(shader.is_some(), self.relaxed_maths);
+        let settings = target.settings(shader.is_some(), self.maths);
         let function = match self.optimised.entry(settings) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(kernlens_opt::optimise(module, self.kernel.function, &settings)?),
@@ -126,7 +142,7 @@ impl<'a> Estimator<'a> {
         });
         let mut parts = Vec::new();
         for (part, function) in functions {
-            let mut program = select::select(module, function, shader, target, self.relaxed_maths)?;
+            let mut program = select::select(module, function, shader, target, self.maths)?;
             pack::pack(&mut program, target.family);
             let allocation = registers::allocate(&mut program, estimate::usable_words(target.family));
             issue::schedule(&mut program, target.family);

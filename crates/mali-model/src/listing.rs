@@ -44,9 +44,14 @@ pub fn lines(program: &Program) -> Vec<String> {
     for (index, block) in program.blocks.iter().enumerate() {
         let registers = |registers: &[usize]| list(registers.iter().copied().map(Operand::Register));
         lines.push(format!("block{index}({}):", registers(&block.params)));
-        lines.extend(block.instructions.iter().map(|instruction| match instruction.position.line {
-            0 => format!("  {instruction}"),
-            line => format!("  {instruction:<56} ; line {line}"),
+        lines.extend(block.instructions.iter().map(|instruction| {
+            let line = Some(instruction.position.line).filter(|&line| line > 0).map(|line| format!("line {line}"));
+            let notes: Vec<_> = line.into_iter().chain(instruction.part_of.map(str::to_owned)).collect();
+            if notes.is_empty() {
+                format!("  {instruction}")
+            } else {
+                format!("  {instruction:<56} ; {}", notes.join(", "))
+            }
         }));
         lines
             .extend(block.edges.iter().map(|edge| format!("      -> block{}({})", edge.target, registers(&edge.args))));

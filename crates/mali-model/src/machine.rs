@@ -113,12 +113,14 @@ pub struct Instruction {
     /// Its share of the instruction words of its block.
     pub words: f64,
     pub position: Position,
+    /// The operation that it is one step of. Such steps are right in number and unit only.
+    pub part_of: Option<&'static str>,
 }
 
 impl Instruction {
     pub fn new(opcode: Opcode, bits: u32, results: &[Register], operands: &[Operand], position: Position) -> Self {
         let (results, operands) = (results.into(), operands.into());
-        Self { opcode, bits, lanes: 1, results, operands, amount: 1.0, words: 0.0, position }
+        Self { opcode, bits, lanes: 1, results, operands, amount: 1.0, words: 0.0, position, part_of: None }
     }
 
     pub fn reads(&self) -> impl Iterator<Item = Register> {

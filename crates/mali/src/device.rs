@@ -36,6 +36,11 @@ pub fn newest_version(core: &Core, api: Api) -> Option<u32> {
     })
 }
 
+/// `1.2` for 120.
+pub fn dotted(version: u32) -> String {
+    format!("{}.{}", version / 100, version / 10 % 10)
+}
+
 /// Which cores have an extension.
 #[derive(Clone, Copy)]
 enum Cores {
@@ -77,6 +82,7 @@ const OPENGL_ES: &[(Cores, &str)] = &[
     (
         All,
         "GL_ARM_shader_framebuffer_fetch GL_ARM_shader_framebuffer_fetch_depth_stencil GL_EXT_shader_io_blocks \
+         GL_EXT_shader_pixel_local_storage \
          GL_EXT_shader_non_constant_global_initializers GL_EXT_shader_texture_lod GL_EXT_shadow_samplers \
          GL_OES_EGL_image_external GL_OES_EGL_image_external_essl3 GL_OES_sample_variables GL_OES_shader_image_atomic \
          GL_OES_shader_io_blocks GL_OES_shader_multisample_interpolation GL_OES_standard_derivatives GL_OES_texture_3D \

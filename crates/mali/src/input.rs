@@ -1,10 +1,11 @@
 //! Tells what an input is, and builds it as a core's driver would.
 
+use crate::features::{self, Feature};
 use crate::{Api, Error, Job, Kind, device};
 use kernlens_front::spirv::{self, EntryKind, ShaderRequest, Specialisation};
 use kernlens_front::{Build, BuildOptions, Compiler, Format, Source, glsl};
 use kernlens_ir::shader::Stage;
-use kernlens_mali_model::{Core, Family};
+use kernlens_mali_model::Core;
 use std::path::{Path, PathBuf};
 
 const RAY_TRACING: [&str; 6] = ["rgen", "rahit", "rchit", "rint", "rmiss", "rcall"];
@@ -19,7 +20,7 @@ pub struct Input {
 /// All that a build takes from the core.
 #[derive(PartialEq)]
 pub struct Setup {
-    pub has_doubles: bool,
+    pub lacking_features: Vec<Feature>,
     newest_version: u32,
     options: Vec<String>,
     lacking: Vec<&'static str>,
@@ -53,6 +54,11 @@ fn kind_of_file(path: &Path) -> Result<Option<Kind>, Error> {
         _ if RAY_TRACING.contains(&extension) => return unsupported_stage("ray-tracing", path),
         _ => return Ok(None),
     })))
+}
+
+/// By its extension.
+pub fn is_shader(path: &Path) -> bool {
+    matches!(kind_of_file(path), Ok(Some(Kind::Shader(_))))
 }
 
 impl Input {
@@ -133,19 +139,17 @@ impl Input {
         let mentions =
             |word: &str| job.sources.iter().any(|source| String::from_utf8_lossy(source.bytes()).contains(word));
         let newest = device::newest_version(core, self.api).unwrap_or_default();
-        let mut setup = Setup { has_doubles: false, newest_version: 0, options: Vec::new(), lacking: Vec::new() };
+        let lacking_features = features::lacking(core, self.api);
+        let mut setup = Setup { lacking_features, newest_version: 0, options: Vec::new(), lacking: Vec::new() };
         match self.api {
-            Api::OpenCl => {
-                (setup.has_doubles, setup.newest_version) = (core.family == Family::Midgard, newest);
-                setup.options = device::opencl_options(core);
-            }
+            Api::OpenCl => (setup.newest_version, setup.options) = (newest, device::opencl_options(core)),
             // Only what the text names can matter, so most shaders are built once for all cores.
             Api::OpenGlEs => {
                 setup.newest_version = if mentions("320") { newest } else { 310 };
                 setup.lacking = device::extensions(core, self.api, false);
                 setup.lacking.retain(|name| mentions(name));
             }
-            Api::Vulkan => {}
+            Api::Vulkan => setup.newest_version = newest,
         }
         setup
     }
@@ -159,6 +163,13 @@ impl Input {
                 return Err(Error::Source("error: SPIR-V kernels need OpenCL 3.0, which this core lacks".into()));
             }
             (Kind::Kernel, Some(_)) => specialise(first.bytes()).and_then(|values| spirv::read(first.bytes(), &values)),
+            (Kind::Shader(_), Some(_)) if self.api == Api::Vulkan && spirv_version(first) > setup.newest_version => {
+                let [wanted, newest] = [spirv_version(first), setup.newest_version].map(device::dotted);
+                let file = first.path().display();
+                return Err(Error::Source(format!(
+                    "{file}: error: it is SPIR-V {wanted}; this core has up to {newest}"
+                )));
+            }
             (Kind::Shader(_), Some(entry)) => specialise(first.bytes()).and_then(|values| {
                 spirv::read_shader(
                     first.bytes(),
@@ -181,6 +192,13 @@ impl Input {
         };
         Ok(Build { module: module.map_err(|error| in_file(first, error))?, log: String::new() })
     }
+}
+
+/// In hundredths. The module has been read, so it has a header, in one byte order or the other.
+fn spirv_version(module: &Source) -> u32 {
+    let header = module.bytes();
+    let (major, minor) = if header[0] == 3 { (header[6], header[5]) } else { (header[5], header[6]) };
+    100 * u32::from(major) + 10 * u32::from(minor)
 }
 
 fn in_file(source: &Source, error: kernlens_front::BuildError) -> Error {

@@ -3,17 +3,19 @@
 mod advice;
 pub mod baseline;
 mod device;
+mod features;
 mod input;
 pub mod output;
 mod trips;
 
 pub use device::Api;
+pub use input::is_shader;
 use input::{Input, Setup};
 use kernlens_front::{BuildError, Source};
 pub use kernlens_ir::shader::Stage;
-use kernlens_ir::{Kernel, Module, Scalar};
+use kernlens_ir::{Kernel, Module};
 pub use kernlens_mali_model::{CORES, Core, Scale};
-use kernlens_mali_model::{Estimate, Estimator, Place, Request};
+use kernlens_mali_model::{Estimate, Estimator, Maths, Place, Request};
 pub use trips::{TripCount, TripCounts};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -31,7 +33,12 @@ pub enum Error {
 impl From<BuildError> for Error {
     fn from(error: BuildError) -> Self {
         match error {
-            BuildError::Invalid(log) => Self::Source(log),
+            BuildError::Invalid(log) => {
+                match log.lines().next().and_then(|it| it.split_once("error: unknown argument")) {
+                    Some((_, which)) => Self::Configuration(format!("unknown build option{which}")),
+                    None => Self::Source(log),
+                }
+            }
             BuildError::Unsupported(_) | BuildError::Internal(_) => Self::Ours(error.to_string()),
             _ => Self::Configuration(error.to_string()),
         }
@@ -144,6 +151,9 @@ impl Job {
         reports.sort_by_key(|(kernel, report)| (*kernel, rank(report)));
         outcome.reports = reports.into_iter().map(|(_, report)| report).collect();
         outcome.warnings = self.trips.unused(&outcome.reports);
+        if self.has_option(&["-cl-opt-disable", "-O0"]) {
+            outcome.warnings.push("the estimates for Mali are of optimised code, whatever the options say".into());
+        }
         Ok(outcome)
     }
 
@@ -175,15 +185,10 @@ impl Job {
         let build = input.build(self, setup)?;
         let rounds = |place: Option<&Place>| self.trips.at(place);
         let request = Request { scale: self.scale, rounds: &rounds, listing: self.listing };
-        let relaxing = ["-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations", "-ffast-math"];
-        let relaxed_maths =
-            self.relaxed_maths || self.build_options.iter().any(|option| relaxing.contains(&option.as_str()));
         let mut reports = Vec::new();
         for (index, kernel) in self.kernels(&build.module)?.into_iter().enumerate() {
-            if !setup.has_doubles {
-                refuse_doubles(&build.module, kernel, &subjects[0])?;
-            }
-            let mut estimator = Estimator::new(&build.module, kernel, relaxed_maths);
+            features::refuse(&setup.lacking_features, &build.module, kernel, &subjects[0])?;
+            let mut estimator = Estimator::new(&build.module, kernel, self.maths());
             for subject in subjects {
                 let (estimate, name) = (estimator.estimate(subject.core, &request)?, kernel.name.clone());
                 let warnings = build.log.clone();
@@ -191,6 +196,22 @@ impl Job {
             }
         }
         Ok(reports)
+    }
+
+    fn has_option(&self, spellings: &[&str]) -> bool {
+        self.build_options.iter().any(|option| spellings.contains(&option.as_str()))
+    }
+
+    fn maths(&self) -> Maths {
+        if self.has_option(&["-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations", "-ffast-math"])
+            || self.relaxed_maths
+        {
+            Maths::Relaxed
+        } else if self.has_option(&["-cl-mad-enable", "-ffp-contract=fast"]) {
+            Maths::Fused
+        } else {
+            Maths::Exact
+        }
     }
 
     fn kernels<'a>(&self, module: &'a Module) -> Result<Vec<&'a Kernel>, Error> {
@@ -204,17 +225,4 @@ impl Job {
         let known = || all.iter().map(|kernel| kernel.name.as_str());
         self.names.iter().map(|name| module.kernel(name).ok_or_else(|| input::unknown_name(name, known()))).collect()
     }
-}
-
-fn refuse_doubles(module: &Module, kernel: &Kernel, subject: &Subject) -> Result<(), Error> {
-    let functions = module.call_order([kernel.function]).unwrap_or_default();
-    let insts = functions.iter().flat_map(|&function| module.functions[function].placed());
-    // `printf` and its kin may still be handed a float that was widened.
-    let computes = |op: &kernlens_ir::Op| !matches!(op, kernlens_ir::Op::Const(_) | kernlens_ir::Op::Convert(_));
-    let doubles = insts.filter(|inst| inst.ty.scalar == Scalar::F64 && computes(&inst.op));
-    let Some(position) = doubles.map(|inst| inst.position).min_by_key(|at| (!at.is_known(), at.line)) else {
-        return Ok(());
-    };
-    let place = Place::of(module, position).map_or(subject.filename.clone(), |place| place.to_string());
-    Err(Error::Source(format!("{place}: error: this core has no double precision under {}", subject.api)))
 }

@@ -1,21 +1,16 @@
 //! From GLSL to a [`Module`], by way of glslang and SPIR-V.
 
+mod glslang;
 mod translate;
 
 use crate::spirv::{self, ShaderRequest, Specialisation};
 use crate::{Build, BuildError, Source};
+pub use glslang::version;
+use glslang::{Compiled, Run, Task};
 use kernlens_ir::shader::Stage;
 use kernlens_ir::{FileId, Module, Position, SourceFile};
-use std::io::{Seek, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use translate::{RENAMED, Translator};
-
-pub const PROGRAM: &str = "glslangValidator";
-pub const ADVICE: &str = "\
-Install glslang in one of these ways:
-  sudo apt-get install glslang-tools
-  micromamba install -c conda-forge glslang";
+use std::path::PathBuf;
+use translate::{ALLOW_INCLUDES, RENAMED, Translator};
 
 /// What glslang calls the text that it is given.
 const JOINED: &str = "stdin";
@@ -46,21 +41,9 @@ struct Joined<'a> {
 /// The module has one kernel, which is the shader.
 pub fn build(sources: &[Source], options: &Options) -> Result<Build, BuildError> {
     let joined = Joined::new(sources);
-    let mut fetches_outputs = false;
-    let (bytes, log) = if options.is_vulkan {
-        Run::start(&joined, &joined.text, options, &["-V", "--target-env", "vulkan1.2"])?.finish()?
-    } else {
-        let version = joined.version(options.newest_version)?;
-        let translate = |modernises| {
-            Translator { version, stage: options.stage, lacking: options.lacking, modernises }.translate(&joined.text)
-        };
-        let check = (version < 310).then(|| Run::start(&joined, &translate(false).text, options, &[])).transpose()?;
-        let translation = translate(true);
-        fetches_outputs = translation.fetches_outputs;
-        let flags = ["-G", "--auto-map-locations", "--auto-map-bindings"];
-        let compiled = Run::start(&joined, &translation.text, options, &flags).and_then(Run::finish);
-        check.map(Run::finish).transpose()?;
-        compiled?
+    let (Compiled { bytes, log }, fetches_outputs) = match options.is_vulkan {
+        true => (Run::start(&joined, &joined.for_vulkan(), options, Task::Vulkan)?.finish()?, false),
+        false => compile_for_opengl(&joined, options)?,
     };
     let request = ShaderRequest { entry: 0, specialisation: &(options.specialise)(&bytes)?, fetches_outputs };
     let mut module = spirv::read_shader(&bytes, &request)?;
@@ -71,6 +54,29 @@ pub fn build(sources: &[Source], options: &Options) -> Result<Build, BuildError>
         (port.name, port.location) = (port.name.replace(RENAMED, ""), port.location.filter(|_| has_locations));
     }
     Ok(Build { module, log })
+}
+
+/// Also gives whether an output is declared `inout`.
+fn compile_for_opengl(joined: &Joined, options: &Options) -> Result<(Compiled, bool), BuildError> {
+    let version = joined.version(options.newest_version)?;
+    let translate = |text: &str, modernises| {
+        Translator { version, stage: options.stage, lacking: options.lacking, modernises }.translate(text)
+    };
+    let (mut text, mut fetches_outputs) = (joined.text.clone(), false);
+    // Included files need translating too.
+    if translate::has_includes(&text) {
+        let outer = translate(&text, false);
+        let whole = Run::start(joined, &outer.text, options, Task::Preprocess)?.finish()?;
+        (text, fetches_outputs) = (String::from_utf8_lossy(&whole.bytes).into_owned(), outer.fetches_outputs);
+    }
+    // Only the modern form can hold pixel local storage.
+    let can_check = version < 310 && translate::tokens(&text).all(|word| translate::pixel_local_prefix(word).is_none());
+    let check =
+        can_check.then(|| Run::start(joined, &translate(&text, false).text, options, Task::Check)).transpose()?;
+    let modern = translate(&text, true);
+    let compiled = Run::start(joined, &modern.text, options, Task::OpenGl).and_then(Run::finish);
+    check.map(Run::finish).transpose()?;
+    Ok((compiled?, fetches_outputs || modern.fetches_outputs))
 }
 
 impl<'a> Joined<'a> {
@@ -98,9 +104,22 @@ impl<'a> Joined<'a> {
         format!("{}:{line}", self.sources[file].path.display())
     }
 
-    fn version(&self, newest: u32) -> Result<u32, BuildError> {
+    /// The first that holds more than comments, which is where `#version` stands.
+    fn first_line(&self) -> u32 {
         let before = translate::tokens(&self.text).take_while(|token| translate::is_blank(token));
-        let line = 1 + before.flat_map(|token| token.matches('\n')).count() as u32;
+        1 + before.flat_map(|token| token.matches('\n')).count() as u32
+    }
+
+    fn for_vulkan(&self) -> String {
+        let (mut lines, first): (Vec<_>, _) = (self.text.lines().collect(), self.first_line() as usize);
+        let allowance = format!("{ALLOW_INCLUDES}\n#line {}", first + 1);
+        if translate::has_includes(&self.text) {
+            lines.insert(first, &allowance);
+        }
+        lines.join("\n") + "\n"
+    }
+
+    fn version(&self, newest: u32) -> Result<u32, BuildError> {
         let mut words = translate::tokens(&self.text).filter(|token| !translate::is_blank(token));
         if (words.next(), words.next()) != (Some("#"), Some("version")) {
             return Ok(100);
@@ -114,7 +133,7 @@ impl<'a> Joined<'a> {
         };
         Err(BuildError::Invalid(format!(
             "{}: error: `#version {stated}` is not supported: {problem}",
-            self.place(line)
+            self.place(self.first_line())
         )))
     }
 
@@ -158,60 +177,6 @@ impl<'a> Joined<'a> {
             function.insts.values_mut().for_each(|inst| restore(&mut inst.position));
             function.blocks.values_mut().for_each(|block| restore(&mut block.position));
             function.slots.values_mut().for_each(|slot| restore(&mut slot.variable.position));
-        }
-    }
-}
-
-/// glslang at work.
-struct Run<'a> {
-    joined: &'a Joined<'a>,
-    child: Child,
-    output: tempfile::NamedTempFile,
-}
-
-impl<'a> Run<'a> {
-    /// With no `flags` it only checks the text.
-    fn start(joined: &'a Joined, text: &str, options: &Options, flags: &[&str]) -> Result<Self, BuildError> {
-        let stage = match options.stage {
-            Stage::Vertex => "vert",
-            Stage::TessellationControl => "tesc",
-            Stage::TessellationEvaluation => "tese",
-            Stage::Geometry => "geom",
-            Stage::Fragment => "frag",
-            Stage::Compute => "comp",
-        };
-        let start = || {
-            let (mut input, output) = (tempfile::tempfile()?, tempfile::NamedTempFile::new()?);
-            input.write_all(text.as_bytes()).and_then(|()| input.rewind())?;
-            let mut command = Command::new(PROGRAM);
-            command.args(["--stdin", "-S", stage]).args(flags);
-            if !flags.is_empty() {
-                command.args(["-g", "-o"]).arg(output.path());
-            }
-            let valued = |define: &String| format!("-D{define}{}", if define.contains('=') { "" } else { "=1" });
-            let beside =
-                joined.sources.iter().filter_map(|source| source.path.parent()).map(|p| Path::new(".").join(p));
-            let folders = options.include_folders.iter().cloned().chain(beside);
-            command
-                .args(options.defines.iter().map(valued))
-                .args(folders.map(|folder| format!("-I{}", folder.display())));
-            let child = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-            Ok(Self { joined, child, output })
-        };
-        start()
-            .map_err(|error: std::io::Error| BuildError::Options(format!("cannot run `{PROGRAM}`: {error}\n{ADVICE}")))
-    }
-
-    /// Gives the SPIR-V and the warnings.
-    fn finish(self) -> Result<(Vec<u8>, String), BuildError> {
-        let internal = |error: std::io::Error| BuildError::Internal(format!("`{PROGRAM}` failed: {error}"));
-        let output = self.child.wait_with_output().map_err(internal)?;
-        let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        let messages = self.joined.messages(&log).join("\n");
-        match output.status.code() {
-            Some(0) => Ok((std::fs::read(self.output.path()).map_err(internal)?, messages)),
-            Some(_) if !messages.is_empty() => Err(BuildError::Invalid(messages)),
-            _ => Err(BuildError::Internal(format!("`{PROGRAM}` stopped with {}\n{log}", output.status))),
         }
     }
 }

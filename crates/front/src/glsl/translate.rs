@@ -2,7 +2,7 @@
 //!
 //! glslang needs version 3.10 for that, and lacks the extensions that read the framebuffer. No line moves.
 
-use crate::spirv::{LAST_COLOR, LAST_DEPTH};
+use crate::spirv::{LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_OUT};
 use kernlens_ir::shader::Stage;
 
 /// Goes before a user's name that has a meaning in version 3.10, or an extension that must seem unknown.
@@ -19,7 +19,8 @@ const NEW_IN_310: &str = "buffer shared precise frexp ldexp packUnorm4x8 packSno
     bitfieldExtract bitfieldInsert bitfieldReverse bitCount findLSB findMSB textureGather imageSize fma";
 
 /// Extensions whose features are written out here.
-const EMULATED: [&str; 6] = [
+const EMULATED: [&str; 7] = [
+    "GL_EXT_shader_pixel_local_storage",
     "GL_EXT_shader_framebuffer_fetch",
     "GL_EXT_shader_framebuffer_fetch_non_coherent",
     "GL_ARM_shader_framebuffer_fetch",
@@ -36,6 +37,8 @@ const ABSORBED: [&str; 6] = [
     "GL_EXT_draw_buffers",
     "GL_EXT_shadow_samplers",
 ];
+/// glslang follows `#include` only after this.
+pub const ALLOW_INCLUDES: &str = "#extension GL_GOOGLE_include_directive : enable";
 const OTHER_VENDORS: [&str; 4] = ["GL_NV_", "GL_AMD_", "GL_INTEL_", "GL_QCOM_"];
 
 pub struct Translator<'a> {
@@ -52,13 +55,14 @@ pub struct Translation {
     pub fetches_outputs: bool,
 }
 
-/// Comments, words, and single other characters.
+/// Comments, words, quoted names, and single other characters.
 pub fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let length = match text.chars().next()? {
             _ if text.starts_with("//") => text.find('\n'),
             _ if text.starts_with("/*") => text[2..].find("*/").map(|end| end + 4),
+            '"' => text[1..].find(['"', '\n']).map(|end| end + 1 + usize::from(text[end + 1..].starts_with('"'))),
             first if is_word(first) => text.find(|c| !is_word(c)),
             first => Some(first.len_utf8()),
         };
@@ -72,17 +76,38 @@ pub fn is_blank(token: &str) -> bool {
     token.trim().is_empty() || token.starts_with("//") || token.starts_with("/*")
 }
 
+pub fn has_includes(text: &str) -> bool {
+    let mut last = "";
+    let mut words = tokens(text).filter(|token| !is_blank(token));
+    words.any(|word| std::mem::replace(&mut last, word) == "#" && word == "include")
+}
+
+/// A block of pixel local storage becomes a buffer, whose name starts with this.
+pub fn pixel_local_prefix(qualifier: &str) -> Option<&'static str> {
+    match qualifier {
+        "__pixel_localEXT" | "__pixel_local_inEXT" => Some(PIXEL_LOCAL),
+        "__pixel_local_outEXT" => Some(PIXEL_LOCAL_OUT),
+        _ => None,
+    }
+}
+
 impl Translator<'_> {
     pub fn translate(&self, source: &str) -> Translation {
         let tokens: Vec<_> = tokens(source).collect();
         let (mut body, mut declarations, mut fetches_outputs) = (String::new(), Vec::new(), false);
         let (mut depth, mut in_layout, mut skips_line) = (0_u32, false, false);
+        let (mut block_prefix, mut in_pixel_local, mut skips_layout) = (None, false, false);
         for (index, &token) in tokens.iter().enumerate() {
             let mut following = tokens[index + 1..].iter().copied().filter(|token| !is_blank(token));
             match token {
                 "(" | "{" => depth += 1,
                 ")" | "}" => (depth, in_layout) = (depth.saturating_sub(1), false),
-                "layout" => in_layout = true,
+                // Pixel local storage has formats there, which a buffer cannot take.
+                "layout" => {
+                    let next =
+                        following.clone().take_while(|&word| word != "layout").skip_while(|&word| word != ")").nth(1);
+                    (in_layout, skips_layout) = (true, in_pixel_local || next.and_then(pixel_local_prefix).is_some());
+                }
                 "\n" => skips_line = false,
                 "#" => match following.next() {
                     Some("version") => skips_line = true,
@@ -95,7 +120,14 @@ impl Translator<'_> {
             declarations.extend(variable.clone().map(|(_, declaration)| declaration));
             fetches_outputs |= token == "inout" && depth == 0 && !skips_line;
             match token {
-                _ if skips_line => body.extend(token.matches('\n')),
+                _ if skips_line || skips_layout => body.extend(token.matches('\n')),
+                _ if self.modernises && pixel_local_prefix(token).is_some() => {
+                    (block_prefix, in_pixel_local) = (pixel_local_prefix(token), true);
+                    body += "buffer";
+                }
+                _ if block_prefix.is_some() && !is_blank(token) => {
+                    body.extend(block_prefix.take().into_iter().chain([token]))
+                }
                 "inout" if depth == 0 && self.stage == Stage::Fragment => body += "out",
                 "shared" | "packed" if in_layout && self.modernises => body += "std140",
                 "noncoherent" if in_layout => body += "location = 0",
@@ -103,13 +135,15 @@ impl Translator<'_> {
                 _ if self.is_renamed(token) => body.extend([RENAMED, token]),
                 _ => body += &variable.map_or_else(|| self.word(token), |(name, _)| name),
             }
+            skips_layout &= in_layout;
+            in_pixel_local &= token != "}";
         }
         declarations.sort();
         declarations.dedup();
         let version = if self.modernises { self.version.max(310) } else { self.version };
         let profile = if version == 100 { "" } else { " es" };
         let text = format!(
-            "#version {version}{profile}\n#define KERNLENS_PROVIDED 1\n{}\n#line 1\n{body}",
+            "#version {version}{profile}\n{ALLOW_INCLUDES}\n#define KERNLENS_PROVIDED 1\n{}\n#line 1\n{body}",
             declarations.concat()
         );
         Translation { text, fetches_outputs }

@@ -20,6 +20,14 @@ pub struct Estimates {
 
 impl Estimates {
     pub fn make(options: &Options, flags: &Flags, build_options: &[String]) -> Result<Self, Failure> {
+        let has_other_target =
+            options.output.is_some() || options.compile_only || flags.is_on("-ta") || flags.is_on("-tp");
+        if let Some(shader) = options.files.iter().find(|path| kernlens_mali::is_shader(path))
+            && (options.mali.cores.is_empty() || has_other_target)
+        {
+            let advice = "which gets estimates for Mali and no code: give --core, and no other target";
+            return Err(Failure::bad_input(format_args!("`{}` is a shader, {advice}", shader.display())));
+        }
         if options.mali.cores.is_empty() {
             return Ok(Self::default());
         }
@@ -28,6 +36,9 @@ impl Estimates {
         job.relaxed_maths = ["-ta=fastmath", "-Mfprelaxed", "-Mfpapprox"].iter().any(|flag| flags.is_on(flag));
         job.listing |= options.assembly;
         job.sources = options.files.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?;
+        if flags.level() == 0 && !options.files.iter().any(|path| kernlens_mali::is_shader(path)) {
+            job.build_options.push("-O0".into());
+        }
         let outcome = job.run()?;
         let mut logs: Vec<_> = outcome.reports.iter().map(|it| &it.warnings).filter(|log| !log.is_empty()).collect();
         logs.sort();

@@ -2,6 +2,7 @@
 
 use super::Selector;
 use super::sequences;
+use crate::Maths;
 use crate::machine::{Opcode, Operand};
 use kernlens_ir::builtin::{Builtin, Math};
 use kernlens_ir::{Binary, Function, Inst, Op, Scalar, SecondaryMap, Value};
@@ -65,7 +66,7 @@ impl<'a> Selector<'a> {
                 None => self.simple(value, Opcode::Fadd, &[inner]),
             };
         }
-        let is_rough = self.relaxed_maths || inst.is_approximate;
+        let is_rough = self.maths == Maths::Relaxed || inst.is_approximate;
         let function = match inst.op {
             ADD => return self.sum(value, inst),
             MULTIPLY => return self.simple(value, Opcode::Fmul, &inst.args),
@@ -104,15 +105,18 @@ impl<'a> Selector<'a> {
     fn factors(&self, term: Value) -> Option<&'a [Value]> {
         let product = if self.inst(term).op == NEGATE { self.inst(term).args[0] } else { term };
         let is_only_added = |value: Value| self.uses[value] == self.added[value] && !self.is_uniform[value];
-        (self.inst(product).op == MULTIPLY && is_only_added(term) && is_only_added(product))
-            .then(|| &self.inst(product).args[..])
+        (self.maths >= Maths::Fused
+            && self.inst(product).op == MULTIPLY
+            && is_only_added(term)
+            && is_only_added(product))
+        .then(|| &self.inst(product).args[..])
     }
 
     /// With relaxed maths the plain terms of a long sum go first, so that every product has a sum to join.
     fn sum(&mut self, value: Value, inst: &Inst) {
         let mut terms = inst.args.to_vec();
         let has_plain_term = terms.iter().any(|&term| self.factors(term).is_none() && !self.is_dot_product(term));
-        while self.relaxed_maths
+        while self.maths == Maths::Relaxed
             && has_plain_term
             && terms.len() < MAX_TERMS
             && let Some(at) = terms.iter().position(|&term| self.is_dot_product(term))

@@ -55,6 +55,11 @@ impl Selector<'_> {
             Op::Compare(_) if self.target.family == Family::Bifrost && self.is_narrow_comparison(condition) => {
                 self.float_operands(&inst.args)
             }
+            // That test is of a work register.
+            _ if self.target.family >= Family::Valhall => {
+                let truth = self.operand(condition);
+                self.stage(vec![truth], 32)
+            }
             _ => vec![self.operand(condition)],
         };
         self.push(Opcode::Branch, 32, &[], &operands);

@@ -32,5 +32,6 @@ impl Selector<'_> {
         };
         let operands = self.operands(&inst.args);
         self.chain(value, &opcodes, &operands);
+        self.name_steps(if group == Group::SubGroup { "sub-group function" } else { "work-group function" });
     }
 }

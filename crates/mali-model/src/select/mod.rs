@@ -12,7 +12,7 @@ mod sequences;
 mod truths;
 
 use crate::machine::{self, Instruction, Opcode, Operand, Program, Register};
-use crate::{Error, Target};
+use crate::{Error, Maths, Target};
 use kernlens_ir::builtin::Builtin;
 use kernlens_ir::shader::Shader;
 use kernlens_ir::{Function, Inst, Module, Op, Position, Scalar, SecondaryMap, Type, Value};
@@ -24,8 +24,7 @@ pub(crate) struct Selector<'a> {
     function: &'a Function,
     shader: Option<&'a Shader>,
     target: Target,
-    /// Whether floats may be computed roughly throughout.
-    relaxed_maths: bool,
+    maths: Maths,
     program: Program,
     uses: SecondaryMap<Value, u32>,
     /// How many of each value's uses are float additions.
@@ -48,7 +47,7 @@ pub(crate) fn select(
     mut function: Function,
     shader: Option<&Shader>,
     target: Target,
-    relaxed_maths: bool,
+    maths: Maths,
 ) -> Result<Program, Error> {
     let (is_uniform, has_uniform_computation) = hoist::uniforms(&function, target);
     flow::split_edges(&mut function, &is_uniform);
@@ -58,7 +57,7 @@ pub(crate) fn select(
         function,
         shader,
         target,
-        relaxed_maths,
+        maths,
         program: Program { has_uniform_computation, ..Program::default() },
         uses: kernlens_opt::count_uses(function),
         added: floats::count_additions(function),
@@ -223,6 +222,11 @@ impl<'a> Selector<'a> {
             inputs = [partial].into_iter().chain(operands.iter().copied().take(2)).collect();
         }
         self.define(value, last, &inputs);
+    }
+
+    /// Says that the instructions of the value that is being lowered stand for a longer operation.
+    fn name_steps(&mut self, operation: &'static str) {
+        self.emitted.iter_mut().for_each(|step| step.part_of = Some(operation));
     }
 
     /// The registers of the components of `value` that are read.

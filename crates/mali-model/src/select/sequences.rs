@@ -105,6 +105,7 @@ impl Selector<'_> {
         }
         let operands = self.float_operands(args);
         self.chain(value, &length.opcodes(), &operands);
+        self.name_steps(recipe.name);
         let rough_instructions = Some(recipe.rough.total()).filter(|&rough| rough < length.total());
         if length.total() >= NOTABLE {
             let (name, position) = (recipe.name, self.position);

@@ -38,8 +38,8 @@ pub fn info_text(core: &Core) -> String {
         text.heading(&api.to_string(), "=");
         text.paragraph([match api {
             Api::OpenGlEs => format!("Max version: ESSL {version}"),
-            Api::Vulkan => format!("Max version: SPIR-V {}.{}", version / 100, version / 10 % 10),
-            Api::OpenCl => format!("Max version: OpenCL C {}.{}", version / 100, version / 10 % 10),
+            Api::Vulkan => format!("Max version: SPIR-V {}", device::dotted(version)),
+            Api::OpenCl => format!("Max version: OpenCL C {}", device::dotted(version)),
         }]);
         let extensions = device::extensions(core, api, true).into_iter().map(|name| format!("  - {name}"));
         text.paragraph(["Extensions".to_owned()].into_iter().chain(extensions));

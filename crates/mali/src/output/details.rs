@@ -5,6 +5,8 @@ use super::pipelines::{self, Pipeline};
 use crate::{Report, advice};
 use kernlens_mali_model::{LoopCost, Rounds, Variant};
 
+pub const TITLES: [&str; 4] = ["Cycles for one round of each loop", "Cycles by line", "Operations", "Advice"];
+
 /// Each part's title and lines. Those with nothing to say are left out.
 pub fn parts(report: &Report, variant: &Variant, extras: Extras) -> Vec<(&'static str, Vec<String>)> {
     let shown = pipelines::of(&report.subject, extras.units);
@@ -15,13 +17,13 @@ pub fn parts(report: &Report, variant: &Variant, extras: Extras) -> Vec<(&'stati
     let lines = variant.lines.iter().filter(|line| extras.lines && line.cycles.bound() > 0.0);
     let lines = lines
         .map(|line| (line.place.to_string(), pipelines::row(&shown, Some(&line.cycles)), line.registers.to_string()));
-    let all = [
-        ("Cycles for one round of each loop", table(&shown, "Rounds", loops.collect())),
-        ("Cycles by line", table(&shown, "Live registers", lines.collect())),
-        ("Operations", variant.listing.clone()),
-        ("Advice", advice::advise(report, variant).into_iter().map(|advice| format!("- {advice}")).collect()),
+    let bodies = [
+        table(&shown, "Rounds", loops.collect()),
+        table(&shown, "Live registers", lines.collect()),
+        variant.listing.clone(),
+        advice::advise(report, variant).into_iter().map(|advice| format!("- {advice}")).collect(),
     ];
-    all.into_iter().filter(|(_, lines)| !lines.is_empty()).collect()
+    TITLES.into_iter().zip(bodies).filter(|(_, lines)| !lines.is_empty()).collect()
 }
 
 fn rounds(found: &LoopCost) -> String {

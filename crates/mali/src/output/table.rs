@@ -17,18 +17,33 @@ pub fn text(reports: &[Report], extras: Extras) -> String {
         let heading = pipelines::heading(&shown);
         lines.push(format!("  {:<width$}  registers  occupancy  stack  shared  16-bit  path    {heading}", "core"));
         variants().for_each(|(report, variant)| lines.extend(rows(report, variant, &shown, width)));
-        for (report, variant) in variants() {
-            for (title, body) in details::parts(report, variant, extras) {
-                lines.extend([String::new(), format!("  {title}, on {}", label(report, variant))]);
-                lines.extend(body.into_iter().map(|line| format!("    {line}")));
-            }
-        }
+        lines.extend(shared_parts(variants(), extras));
         lines.push(String::new());
         for note in same.iter().flat_map(notes) {
             all_notes.extend((!all_notes.contains(&note)).then_some(note));
         }
     }
     lines.into_iter().chain(all_notes).map(|line| line + "\n").collect()
+}
+
+/// Cores that agree in a part, as they mostly do in advice, share it.
+fn shared_parts<'a>(variants: impl Iterator<Item = (&'a Report, &'a Variant)>, extras: Extras) -> Vec<String> {
+    let mut parts = Vec::<((&str, Vec<String>), Vec<String>)>::new();
+    for (report, variant) in variants {
+        for part in details::parts(report, variant, extras) {
+            match parts.iter_mut().find(|(other, _)| *other == part) {
+                Some((_, labels)) => labels.push(label(report, variant)),
+                None => parts.push((part, vec![label(report, variant)])),
+            }
+        }
+    }
+    parts.sort_by_key(|((title, _), _)| details::TITLES.iter().position(|other| other == title));
+    let mut lines = Vec::new();
+    for ((title, body), labels) in parts {
+        lines.extend([String::new(), format!("  {title}, on {}", labels.join(", "))]);
+        lines.extend(body.into_iter().map(|line| format!("    {line}")));
+    }
+    lines
 }
 
 fn label(report: &Report, variant: &Variant) -> String {

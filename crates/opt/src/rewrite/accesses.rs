@@ -138,7 +138,9 @@ impl Rewriter<'_> {
         }
         // An offset extends its index itself.
         let index = self.extended(index).filter(|&(_, signed)| signed).map_or(index, |(narrow, _)| narrow);
-        let wraps_harmlessly = self.type_of(index) == Type::I64;
+        // A shader's buffers are too small for an index to change its sign.
+        let is_shader = self.module.kernels.first().is_some_and(|kernel| kernel.shader.is_some());
+        let wraps_harmlessly = self.type_of(index) == Type::I64 || is_shader;
         let sum = self.operands(index, &Op::Binary(Binary::SignedAdd));
         let sum = sum.or(self.operands(index, &Op::Binary(Binary::Add)).filter(|_| wraps_harmlessly));
         if let Some([rest, last]) = sum

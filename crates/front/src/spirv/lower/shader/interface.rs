@@ -14,6 +14,9 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
 /// Inputs of these names stand for the framebuffer's contents, for which OpenGL's SPIR-V has no word.
 pub const LAST_COLOR: &str = "kernlens_last_color";
 pub const LAST_DEPTH: &str = "kernlens_last_depth";
+/// Buffers whose types have these names stand for pixel local storage. The second is only written.
+pub const PIXEL_LOCAL: &str = "kernlens_pixel_local_";
+pub const PIXEL_LOCAL_OUT: &str = "kernlens_pixel_local_out_";
 
 pub struct Interface<'a> {
     pub entry: &'a EntryPoint<'a>,
@@ -70,6 +73,7 @@ impl Unit<'_> {
             ty = element;
         }
         global.space = match class {
+            _ if annotations.name(ty).starts_with(PIXEL_LOCAL) => Space::Private,
             StorageClass::Input | StorageClass::Output if passes_through_memory => Space::Global,
             StorageClass::Input | StorageClass::Output | StorageClass::Private => Space::Private,
             StorageClass::Uniform if annotations.has(ty, Decoration::BufferBlock) => Space::Global,
@@ -98,9 +102,11 @@ impl Unit<'_> {
                 let size = b.long(tables.types.size(ty)?);
                 b.push(Op::Copy { target_align: 4, source_align: 4 }, &[start, source, size], Type::VOID);
             }
-            if class == StorageClass::Private || !listed.contains(&id) {
-                continue;
-            }
+            let (class, fetches_outputs) = match tables.annotations.name(ty) {
+                name if name.starts_with(PIXEL_LOCAL) => (StorageClass::Output, !name.starts_with(PIXEL_LOCAL_OUT)),
+                _ if class == StorageClass::Private || !listed.contains(&id) => continue,
+                _ => (class, fetches_outputs),
+            };
             for mut leaf in self.leaves(id, ty, class, stage)? {
                 let pointer = b.offset_by(start, leaf.offset);
                 if class == StorageClass::Output {
