@@ -27,10 +27,10 @@ fn check_files(producer: Producer, options: &str, names: &str) {
 
 #[test]
 fn spirv_from_the_translator_gives_what_its_source_does() {
-    let names = "aliases async_copies bounds builtins control_flow data enqueue generic_memory halves idioms packing
+    let names = "aliases async_copies bounds builtins collectives control_flow data enqueue generic_memory halves idioms packing
         pipes uninitialized";
     check_files(Translator, "-O0 -g", names);
-    check_files(Translator, "-O2", "barriers enqueue halves pipes");
+    check_files(Translator, "-O2", "barriers enqueue images");
 }
 
 #[test]
@@ -184,4 +184,17 @@ fn damaged_and_newer_precompiled_programs_are_refused() {
     run_rows(folder.write("k.bin", &bytes), 0).expect(2, "is damaged");
     bytes[8] = 200;
     run_rows(folder.write("k.bin", &bytes), 0).expect(2, "needs a newer kernlens");
+}
+
+/// The file was written by the first release, and must never be replaced. It holds its own source.
+#[test]
+fn a_precompiled_program_of_version_1_still_runs_and_reports() {
+    let folder = Folder::new();
+    let run = |index: u32| {
+        let handles = "<image=1x1 format=RG:UNSIGNED_INT8> 10 20\n<sampler=clamp>\n<pipe=2>";
+        folder.write("k.sim", format!("k.klp\nk\n2 1 1\n2 1 1\n<size=16 fill=0 dump>\n<size=4> {index}\n{handles}\n"));
+        without_llvm(folder.write("k.klp", include_bytes!("../fixtures/version-1.klp")))
+    };
+    run(1).expect_values("1 5 24 34 22");
+    run(2).expect(1, "out-of-bounds").expect(1, "return record.item[index];");
 }

@@ -224,6 +224,53 @@ fn an_overflow_that_a_decoration_rules_out_is_found_at_its_line() {
 }
 
 #[test]
+fn non_semantic_debug_information_gives_names_lines_and_inlined_calls() {
+    let text = module(
+        "%debug = OpExtInstImport \"NonSemantic.Shader.DebugInfo.100\"
+        %file = OpString \"gone.cl\"
+        %k_name = OpString \"k\"
+        %helper_name = OpString \"helper\"
+        %cells_name = OpString \"cells\"",
+        "%row = OpTypeArray %int %c2
+        %rows = OpTypePointer Function %row
+        %private = OpTypePointer Function %int
+        %none = OpExtInst %void %debug DebugInfoNone
+        %source = OpExtInst %void %debug DebugSource %file
+        %number = OpExtInst %void %debug DebugTypeBasic %k_name %c32 %c4 %c0
+        %array = OpExtInst %void %debug DebugTypeArray %number %c2
+        %outer = OpExtInst %void %debug DebugFunction %k_name %none %source %c10 %c1 %none %k_name %c0 %c10
+        %inner = OpExtInst %void %debug DebugFunction %helper_name %none %source %c1 %c1 %none %k_name %c0 %c1
+        %cells = OpExtInst %void %debug DebugLocalVariable %cells_name %array %source %c11 %c1 %outer %c0
+        %call = OpExtInst %void %debug DebugInlinedAt %c12 %outer",
+        "%table = OpVariable %rows Function
+        %d1 = OpExtInst %void %debug DebugFunctionDefinition %outer %k
+        %d2 = OpExtInst %void %debug DebugDeclare %cells %table %none
+        %d3 = OpExtInst %void %debug DebugScope %inner %call
+        %d4 = OpExtInst %void %debug DebugLine %source %c3 %c3 %c5 %c9
+        %cell = OpAccessChain %private %table %c2
+        OpStore %cell %c1",
+    );
+    let run = run_binary(&assemble(&Folder::new(), &text), 1);
+    assert_eq!(run.expect(1, "`cells[2]`").places(), [("out-of-bounds".to_owned(), vec![3, 12])]);
+}
+
+#[test]
+fn a_scope_and_an_order_that_are_computed_count_as_much_as_constant_ones() {
+    let run = |scope: &str| {
+        let body = format!(
+            "%scope = OpIAdd %int %{scope} %c0
+            %order = OpIAdd %int %c8 %c8
+            %old = OpAtomicIAdd %int %out %scope %order %c3"
+        );
+        let folder = Folder::new();
+        assemble(&folder, &module("", "", &body));
+        folder.write("k.sim", "k.bin\nk\n2 1 1\n1 1 1\n<size=4 int fill=0 dump>\n").sim(&["k.sim"])
+    };
+    run("c1").expect_values("6");
+    run("c2").expect(1, "scope is too narrow");
+}
+
+#[test]
 fn wrong_modules_are_told_from_those_we_cannot_run() {
     let refusal = |text: &str| run_binary(&assemble(&Folder::new(), text), 1);
     let right = module("", "", "put c1");
