@@ -89,7 +89,8 @@ pub fn run(
     command.args(["-Xclang", "-header-include-file", "-Xclang"]).arg(header_list.path());
     command.args(["-nostdlibinc", "-D__OPENCL_VERSION__=300", "-D__KERNLENS__=1"]).arg(format!("-cl-std={version}"));
     if version.starts_with("CLC++") {
-        command.args(["-x", "clcpp"]);
+        // The language has no `typeid`, but the table of a virtual base would refer to the library behind it.
+        command.args(["-x", "clcpp", "-Xclang", "-fno-rtti"]);
     } else {
         // Otherwise a plain `inline` function has no body, though every driver gives it one.
         command.args(["-x", "cl", "-fgnu89-inline"]);

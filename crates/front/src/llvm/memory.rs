@@ -18,6 +18,15 @@ fn is_spill(user: api::Value) -> bool {
     user.operation() == Some(LLVMStore) && user.operand(0).kind() == api::ValueKind::LLVMArgumentValueKind
 }
 
+/// The entry of a class's table that locates a virtual base. clang reads it as if the table were private.
+fn is_base_offset(pointer: api::Value) -> bool {
+    pointer.operation() == Some(LLVMGetElementPtr)
+        && types::space(pointer) == Space::Private
+        && pointer.operand(0).operation() == Some(LLVMLoad)
+        && pointer.operand(1).as_integer().is_some_and(|_| pointer.operand(1).signed_integer() <= -24)
+        && pointer.indexed_type().describe() == "i8"
+}
+
 impl Lowering<'_> {
     /// Makes a slot whose `Begin` stands in no block until a lifetime marker places it.
     fn new_slot(&mut self, source: api::Value, ty: api::Type, count: u64) -> Value {
@@ -100,7 +109,7 @@ impl Lowering<'_> {
     fn access(&self, source: api::Value, pointer: api::Value, ty: Type, offset: u64) -> Access {
         let align = 1 << (u64::from(self.required_align(source, pointer, ty)) | offset).trailing_zeros();
         Access {
-            space: types::space(pointer),
+            space: if ty == Type::I64 && is_base_offset(pointer) { Space::Generic } else { types::space(pointer) },
             align,
             components: ty.all_components(),
             volatile: source.is_volatile().is_set(),

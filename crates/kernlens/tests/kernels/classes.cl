@@ -54,3 +54,29 @@ kernel void references(global int *out) {
   const int &kept = BUG ? same(low + 0) : low;
   out[0] = kept, out[1] = high, out[2] = static_cast<int>(Side::right); // expect: dangling-pointer
 }
+
+struct Top {
+  int shared = 3;
+};
+struct Left : virtual Top {
+  int left = 4;
+};
+struct Right : virtual Top {
+  int right = 5;
+};
+struct Diamond : Left, Right {
+  int next() {
+    static Counter calls(10);
+    return calls.count++;
+  }
+};
+
+// launch: 1 / 1 <size=16 fill=0 dump>
+// gives: 7 5 20 21
+kernel void virtual_bases_and_static_locals(global int *out) {
+  Diamond diamond;
+  Right &right = diamond;
+  int Right::*member = &Right::right;
+  static_cast<Left &>(diamond).shared += diamond.left;
+  out[0] = right.shared, out[1] = right.*member, out[2] = diamond.next(), out[3] = diamond.next();
+}
