@@ -107,7 +107,7 @@ soak() {
 
 run_tests() {
   build
-  need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools
+  need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev
   say "formatting and lints"
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings

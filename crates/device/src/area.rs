@@ -4,6 +4,7 @@
 use crate::hazards::{Actor, Use, overlap};
 use crate::{Command, Event, Memory, Result, Storage, require};
 use kernlens_engine::{HostMemory, Touch};
+use kernlens_runner::HostEvent;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -87,7 +88,9 @@ impl Area {
     pub fn copy_from(&self, source: &Self) {
         let _held = Storage::take_all([&self.storage, &source.storage]);
         for (to, from) in self.runs().zip(source.runs()) {
+            source.storage.tell(from.start, |address| HostEvent::Load { address, size: from.end - from.start });
             self.storage.buffer.copy_from(to.start, &source.storage.buffer, from);
+            self.tell_stored(to);
         }
     }
 
@@ -98,6 +101,15 @@ impl Area {
             for start in run.clone().step_by(piece.len()) {
                 self.storage.buffer.write(start, &piece[..piece.len().min((run.end - start) as usize)]);
             }
+            self.tell_stored(run);
+        }
+    }
+
+    fn tell_stored(&self, run: Range<u64>) {
+        if self.storage.followed_at().is_some() {
+            let mut bytes = vec![0; (run.end - run.start) as usize];
+            self.storage.buffer.read(run.start, &mut bytes);
+            self.storage.tell(run.start, |address| HostEvent::Store { address, bytes: &bytes });
         }
     }
 }

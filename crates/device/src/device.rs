@@ -4,7 +4,7 @@ use crate::journal::Journal;
 use crate::{Caller, Error, Profile, Record, Setup};
 use kernlens_evidence::Kind;
 use kernlens_front::{Cache, Compiler};
-use kernlens_report::{Finding, Severity};
+use kernlens_report::{Finding, Severity, classic};
 use kernlens_runner::Runner;
 use std::io::Write;
 use std::sync::OnceLock;
@@ -41,16 +41,31 @@ impl Device {
     }
 
     fn new() -> Result<Self, String> {
-        let (journal, setup) = Journal::open().map_err(|error| error.to_string())?;
+        let (journal, mut setup) = Journal::open().map_err(|error| error.to_string())?;
+        let runner = Self::start_runner(&mut setup).inspect_err(|_| {
+            journal.write(&Record::Failure { message: "the device could not be set up".into(), is_ours: false });
+            journal.close();
+        })?;
         Ok(Self {
             compiler: Compiler { worker: setup.executable.clone(), cache: Cache::from_environment() },
             profile_options: setup.profile.build_options(),
-            runner: Runner::new(setup.options.clone())?,
+            runner,
             journal,
             started: Instant::now(),
             numbers: AtomicU64::new(1),
             setup,
         })
+    }
+
+    fn start_runner(setup: &mut Setup) -> Result<Runner, String> {
+        if setup.options.classic.is_some() {
+            setup.options.read_variables()?;
+            setup.profile = Profile::of_oclgrind(&setup.options);
+            setup.options.settings.limits = setup.profile.limits;
+        }
+        let runner = Runner::new(setup.options.clone())?;
+        runner.name_main_files(kernlens_report::is_unnamed_source);
+        Ok(runner)
     }
 
     pub fn profile() -> &'static Profile {
@@ -71,12 +86,24 @@ impl Device {
         self.setup.options.settings.checks.has(kind)
     }
 
+    /// For a rule that Oclgrind lacks, which under its names must be asked for.
+    fn checks_own_rule(&self, kind: Kind) -> bool {
+        self.checks(kind) && self.setup.options.classic.as_ref().is_none_or(|classic| classic.named.has(kind))
+    }
+
     pub fn record(&self, record: Record) {
+        if let Record::Failure { message, .. } = &record {
+            self.runner.log_fatal(message);
+        }
         self.journal.write(&record);
     }
 
     pub fn report(&self, finding: Finding) {
-        if self.checks(finding.kind) {
+        let known = classic::known_of_host(&finding).filter(|_| self.checks(finding.kind));
+        if let Some(entry) =
+            known.or_else(|| self.checks_own_rule(finding.kind).then(|| classic::other_of_host(&finding)))
+        {
+            self.runner.tell_of_host(&finding, &entry);
             self.record(Record::Finding(finding));
         }
     }
@@ -88,7 +115,9 @@ impl Device {
 
     /// Reports the call under way, which is wrong but is carried out.
     pub fn report_misuse(&self, error: &Error) {
-        self.report_call("may fail with", error);
+        if self.checks_own_rule(Kind::ApiError) {
+            self.report_call("may fail with", error);
+        }
     }
 
     fn report_call(&self, verb: &str, error: &Error) {
@@ -106,6 +135,7 @@ impl Device {
             help: error.help.clone(),
             ..Finding::of_host(Kind::ApiError, message)
         };
+        self.runner.tell_of_host(&finding, &classic::api_error(caller.call, &error.code.to_string(), reason));
         self.record(match error.trial.clone() {
             Some(trial) => Record::Trial(finding, trial),
             None => Record::Finding(finding),

@@ -99,7 +99,8 @@ impl Journal {
         let executable = std::env::var_os(EXECUTABLE_VARIABLE).or_else(|| beside().map(OsString::from));
         let (ours, theirs) = UnixStream::pair()?;
         let started = Command::new(executable.unwrap_or("kernlens".into()))
-            .arg(LISTEN_COMMAND)
+            .args([LISTEN_COMMAND, "--"])
+            .args(crate::host::own_library())
             .stdin(OwnedFd::from(theirs.try_clone()?))
             .stdout(OwnedFd::from(theirs))
             .spawn();

@@ -32,6 +32,8 @@ impl Command {
         }
         let job = Job::new(kernel, range)?;
         check_size(kernel, &range)?;
+        let constants = Device::get().runner.check_constants(&Launch::new(definition, range, &job.arguments));
+        constants.map_err(|error| refusal!(OutOfResources, "{error}"))?;
         if range.global.contains(&0) {
             return self.call(|| ());
         }
@@ -159,6 +161,10 @@ impl Job {
         let launch = Launch { reachable: &self.reachable, ..Launch::new(kernel, self.range, &self.arguments) };
         let before = device.setup.capture.as_ref().filter(|_| is_checked).map(|_| capture::freeze(&self.arguments));
 
+        if device.setup.options.is_debugged() {
+            // What the program has printed comes before the debugger's first line.
+            host::print(b"");
+        }
         let (runner, floats) = (&device.runner, host::PlainFloats::new());
         let launched = match is_checked {
             true => runner.run(&code.program, &launch, &runner.control(Arc::default())),

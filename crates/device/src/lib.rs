@@ -4,6 +4,7 @@
 //! threads between calls, a small launch costs no hand-over, and a program may fork. Whether the program *could* have
 //! seen another order is worked out apart from that, in [`order`].
 
+mod addresses;
 mod area;
 mod binary;
 mod caller;

@@ -5,6 +5,7 @@
 
 use crate::{Area, Caller, Command, Event, Memory, Result, Storage, refusal};
 use kernlens_engine::{Buffer, Touch};
+use kernlens_runner::HostEvent;
 use opencl_sys::{CL_MAP_READ, CL_MAP_WRITE_INVALIDATE_REGION};
 use parking_lot::Mutex;
 use std::ops::Range;
@@ -17,7 +18,7 @@ const PIECE: u64 = 16 << 10;
 pub struct Mapping {
     pub area: Area,
     pub(crate) writes: bool,
-    discards: bool,
+    flags: u64,
     pub(crate) caller: Caller,
     marked: Mutex<Vec<Range<u64>>>,
 }
@@ -28,8 +29,8 @@ pub struct Mappings(Mutex<Vec<Arc<Mapping>>>);
 
 impl Mappings {
     pub fn add(&self, area: Area, flags: u64) -> Arc<Mapping> {
-        let (writes, discards) = (flags != CL_MAP_READ, flags & CL_MAP_WRITE_INVALIDATE_REGION != 0);
-        let mapping = Arc::new(Mapping { area, writes, discards, caller: Caller::here(), marked: Mutex::default() });
+        let writes = flags != CL_MAP_READ;
+        let mapping = Arc::new(Mapping { area, writes, flags, caller: Caller::here(), marked: Mutex::default() });
         self.0.lock().push(mapping.clone());
         mapping
     }
@@ -93,13 +94,19 @@ impl Mapping {
 impl Command {
     pub fn map(self, mapping: Arc<Mapping>) -> Result<Arc<Event>> {
         self.submit(move |actor| {
-            let storage = &mapping.area.storage;
+            let (Area { storage, layout, .. }, flags) = (&mapping.area, mapping.flags);
+            storage.tell(layout.offset, |address| HostEvent::Map {
+                address,
+                size: layout.end() - layout.offset,
+                flags,
+            });
             if storage.is_fine_grained {
                 return Ok(());
             }
             let _held = Storage::take_all([storage]);
             // What the host then writes is only ordered by the unmapping.
-            mapping.area.show(actor, if mapping.discards { Touch::Write } else { Touch::Read });
+            let discards = flags & CL_MAP_WRITE_INVALIDATE_REGION != 0;
+            mapping.area.show(actor, if discards { Touch::Write } else { Touch::Read });
             if mapping.writes {
                 mapping.place_marks(&storage.buffer);
             }
@@ -116,6 +123,7 @@ impl Command {
             let _held = Storage::take_all([storage]);
             storage.history.lock().mappings.retain(|other| other.as_ptr() != Arc::as_ptr(&mapping));
             mapping.lift_marks(&storage.buffer);
+            storage.tell(mapping.area.layout.offset, |address| HostEvent::Unmap { address });
             if mapping.writes && !storage.is_fine_grained {
                 mapping.area.show(actor, Touch::Write);
             }

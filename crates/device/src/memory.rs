@@ -93,7 +93,7 @@ impl Memory {
             size: self.size,
             readable: self.flags & CL_MEM_WRITE_ONLY == 0,
             writable: self.flags & CL_MEM_READ_ONLY == 0,
-            address: self.storage.is_svm.then(|| self.storage.address() + self.start),
+            address: self.storage.device_address().map(|address| address + self.start),
             ..BufferView::whole(self.storage.buffer.clone())
         }
     }

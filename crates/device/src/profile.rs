@@ -2,7 +2,8 @@
 
 use kernlens_engine::Limits;
 use kernlens_front::extensions;
-use opencl_sys::CL_DEVICE_TYPE_GPU;
+use kernlens_runner::{OCLGRIND_VERSION, RunOptions};
+use opencl_sys::{CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_DEFAULT, CL_DEVICE_TYPE_GPU};
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
@@ -25,6 +26,7 @@ pub struct Profile {
     pub icd_suffix: String,
     /// What follows the OpenCL version in version strings.
     pub release: String,
+    pub driver: String,
     /// The `CL_DEVICE_TYPE_` bits that find it.
     pub types: u64,
     pub compute_units: u32,
@@ -33,6 +35,10 @@ pub struct Profile {
     pub largest_allocation: u64,
     /// The most texels along a side of a 2-D image.
     pub image_side: u64,
+    /// The global memory and largest allocation that it claims, if it does not hold programs to them.
+    pub claimed_memory: Option<u64>,
+    /// Whether it names OpenCL C 1.2 as its language, whatever it compiles.
+    pub claims_language_1: bool,
     /// Patterns for the extensions and OpenCL C features that it does not have.
     lacks: Vec<String>,
 }
@@ -75,6 +81,7 @@ impl Profile {
             vendor_id: 0x4b4c,
             icd_suffix: "KL".into(),
             release: format!("kernlens {}", env!("CARGO_PKG_VERSION")),
+            driver: env!("CARGO_PKG_VERSION").into(),
             types: CL_DEVICE_TYPE_GPU,
             compute_units: 8,
             limits: Limits {
@@ -86,8 +93,33 @@ impl Profile {
             constant_memory: constant_kib << 10,
             largest_allocation: global_gib << 28,
             image_side,
+            claimed_memory: None,
+            claims_language_1: false,
             lacks: lacks.iter().flat_map(|patterns| patterns.split(' ')).map(str::to_owned).collect(),
         })
+    }
+
+    /// Oclgrind's names, and the sizes that its options give, with all that kernlens can run.
+    pub(crate) fn of_oclgrind(options: &RunOptions) -> Self {
+        let (own, limits) = (Self::named("default").expect("it is one of the names"), options.settings.limits);
+        Self {
+            name: "Oclgrind Simulator".into(),
+            platform: "Oclgrind".into(),
+            vendor: "Oclgrind".into(),
+            vendor_id: 0x42,
+            icd_suffix: "oclg".into(),
+            release: format!("(Oclgrind {OCLGRIND_VERSION})"),
+            driver: format!("Oclgrind {OCLGRIND_VERSION}"),
+            types: CL_DEVICE_TYPE_DEFAULT | CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_ACCELERATOR,
+            compute_units: options.compute_units.unwrap_or(own.compute_units),
+            limits: Limits { global_memory: limits.global_memory.max(own.limits.global_memory), ..limits },
+            constant_memory: options.constant_memory.unwrap_or(own.constant_memory),
+            largest_allocation: limits.global_memory.max(own.largest_allocation),
+            image_side: 8192,
+            claimed_memory: Some(limits.global_memory),
+            claims_language_1: true,
+            ..own
+        }
     }
 
     /// Takes an extension, a feature's macro, or `svm`.

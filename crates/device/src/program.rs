@@ -1,5 +1,6 @@
 //! Programs: building, compiling and linking.
 
+use crate::addresses::Plot;
 use crate::{BinaryType, Code, Context, Device, Error, Farewells, Record, Result, binary, refusal, require};
 use kernlens_front::{Build, BuildError, BuildOptions, Source, spirv};
 use kernlens_ir::{Module, Space};
@@ -40,13 +41,16 @@ pub struct Compiled {
     /// The options that make it again from its one source, if that is all it takes.
     pub(crate) recipe: Option<String>,
     binary: OnceLock<Vec<u8>>,
+    /// Of its variables.
+    _plots: Vec<Plot>,
 }
 
 impl Compiled {
     fn new(ty: BinaryType, module: Module, recipe: Option<String>) -> Arc<Self> {
         let has_variables = module.globals.values().any(|global| global.space == Space::Global && !global.read_only);
-        let (variables, program) = (has_variables.then(Mutex::default), kernlens_engine::Program::new(module));
-        Arc::new(Self { ty, program, variables, recipe, binary: OnceLock::new() })
+        let (variables, mut plots) = (has_variables.then(Mutex::default), Vec::new());
+        let program = kernlens_engine::Program::placed(module, || plots.push_mut(Plot::take()).address());
+        Arc::new(Self { ty, program, variables, recipe, binary: OnceLock::new(), _plots: plots })
     }
 
     pub fn binary(&self) -> &[u8] {
@@ -108,8 +112,13 @@ impl Program {
         let all_options = format!("{} {options} {}", device.profile_options, device.setup.options.build_options);
         let made = parse_options(&all_options).and_then(|parsed| match &self.text {
             ProgramText::Source(text) => {
-                let name = format!("source-{}.cl", &blake3::hash(text).to_hex()[..6]);
-                device.compiler.build_with_headers(&Source::from_text(&name, text.clone()), &parsed, &headers)
+                let name = kernlens_report::unnamed_source(&blake3::hash(text).to_hex()[..6]);
+                let source = Source::from_text(&name, text.clone());
+                let build = device.compiler.build_with_headers(&source, &parsed, &headers)?;
+                if device.setup.options.dumps_spir && headers.is_empty() {
+                    kernlens_front::dump_spir(&source, &parsed)?;
+                }
+                Ok(build)
             }
             ProgramText::Spirv(bytes) => spirv::read(bytes, &state.specialisation).map(unlogged),
             ProgramText::None => {

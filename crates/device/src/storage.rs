@@ -1,8 +1,10 @@
 //! The bytes that a buffer, its sub-buffers and its images share.
 
+use crate::addresses::Plot;
 use crate::hazards::History;
 use crate::{Caller, Context, Device, Result, refusal, require};
 use kernlens_engine::{Buffer, Contents, HostMemory};
+use kernlens_runner::HostEvent;
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,6 +13,7 @@ pub struct Storage {
     pub(crate) buffer: Arc<Buffer>,
     /// The call that made it. The program's own memory, which a command reads or writes, has none and is not checked.
     pub(crate) origin: Option<Caller>,
+    plot: Option<Plot>,
     /// Whether kernels see the host's addresses for it.
     pub is_svm: bool,
     /// Whether the host may use it at any time.
@@ -23,8 +26,8 @@ pub struct Storage {
 
 impl Storage {
     fn new(buffer: Arc<Buffer>, origin: Option<Caller>, charged_to: Option<Arc<AtomicU64>>) -> Self {
-        let (history, in_use) = Default::default();
-        Self { buffer, origin, is_svm: false, is_fine_grained: false, history, in_use, charged_to }
+        let ((history, in_use), plot) = (Default::default(), origin.map(|_| Plot::take()));
+        Self { buffer, origin, plot, is_svm: false, is_fine_grained: false, history, in_use, charged_to }
     }
 
     /// Its bytes count as never written, if `starts_unset`.
@@ -60,6 +63,29 @@ impl Storage {
         self.buffer.expose()
     }
 
+    /// Where kernels see it.
+    pub(crate) fn device_address(&self) -> Option<u64> {
+        self.plot.as_ref().map(|plot| if self.is_svm { self.address() } else { plot.address() })
+    }
+
+    /// Its address, if plugins are to hear what the host does with it.
+    pub(crate) fn followed_at(&self) -> Option<u64> {
+        self.device_address().filter(|_| Device::get().runner.has_plugins())
+    }
+
+    /// `event` is given the address of `offset`.
+    pub(crate) fn tell<'a>(&self, offset: u64, event: impl FnOnce(u64) -> HostEvent<'a>) {
+        if let Some(address) = self.followed_at() {
+            Device::get().runner.show_host_event(event(address + offset));
+        }
+    }
+
+    /// Tells the plugins that it has been made, with these `cl_mem_flags`.
+    pub fn announce(self, flags: u64) -> Arc<Self> {
+        self.tell(0, |address| HostEvent::Allocated { address, size: self.buffer.size(), flags });
+        self.into()
+    }
+
     /// Always in one order, so that two threads cannot hold each other up.
     pub(crate) fn take_all<'a>(storages: impl IntoIterator<Item = &'a Arc<Self>>) -> Vec<MutexGuard<'a, ()>> {
         let mut storages: Vec<_> = storages.into_iter().collect();
@@ -71,6 +97,7 @@ impl Storage {
 
 impl Drop for Storage {
     fn drop(&mut self) {
+        self.tell(0, |address| HostEvent::Deallocated { address });
         if let Some(allocated) = &self.charged_to {
             allocated.fetch_sub(self.buffer.size(), Relaxed);
         }

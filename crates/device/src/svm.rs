@@ -28,7 +28,8 @@ impl Context {
         let address = storage.address().next_multiple_of(alignment);
         let start = address - storage.address();
         [0..start, start + size..size + alignment].into_iter().for_each(|spare| storage.buffer.mark_set(spare));
-        let allocation = Allocation { storage: storage.into(), address, size, flags, mappings: Mappings::default() };
+        let allocation =
+            Allocation { storage: storage.announce(flags), address, size, flags, mappings: Mappings::default() };
         self.svm.0.lock().insert(address, allocation.into());
         Ok(address)
     }

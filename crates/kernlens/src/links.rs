@@ -10,7 +10,11 @@ use std::process::ExitCode;
 /// It is given the whole command line, with the name first.
 type Main = fn(Vec<OsString>) -> ExitCode;
 
-const NAMES: &[(&str, Main)] = &[("oclgrind-kernel", crate::oclgrind::kernel_main), ("malioc", crate::malioc::main)];
+const NAMES: &[(&str, Main)] = &[
+    ("oclgrind", crate::oclgrind::program_main),
+    ("oclgrind-kernel", crate::oclgrind::kernel_main),
+    ("malioc", crate::malioc::main),
+];
 
 /// The tool that this executable was called as.
 pub fn find(called_as: &Path) -> Option<Main> {

@@ -40,7 +40,7 @@ enum Command {
     /// Write out the OpenCL driver, for use without `run`
     Driver(run::Install),
     #[command(name = kernlens_device::LISTEN_COMMAND, hide = true)]
-    Listen,
+    Listen(run::Listen),
     /// Make links by which kernlens stands in for the tools that it replaces
     Links(links::Links),
     /// Say what is installed, what is missing and how to get it
@@ -70,9 +70,9 @@ fn main() -> ExitCode {
 impl Command {
     fn run(self) -> ExitCode {
         let status = match self {
-            Self::Run(run) => return run.run(),
+            Self::Run(run) => return run.run(ExitCode::from),
             Self::Driver(install) => install.run(),
-            Self::Listen => run::listen(),
+            Self::Listen(listen) => listen.run(),
             Self::Sim(sim) => sim.run(),
             Self::Compile(compile) => compile.run(),
             Self::Dap => std::env::current_exe()

@@ -2,8 +2,9 @@
 
 use crate::console;
 use crate::options::CheckOptions;
+use crate::run::Run;
 use crate::sim::Sim;
-use crate::status::Status;
+use crate::status::{Failure, Status};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{ArgAction, Args, Parser};
 use kernlens_runner::{OCLGRIND_VERSION, RunOptions};
@@ -27,29 +28,42 @@ struct KernelCommandLine {
     global_mem: bool,
 
     #[command(flatten)]
-    common: Common,
+    options: CheckOptions,
+
+    #[command(flatten)]
+    version: Version,
+}
+
+/// Runs an OpenCL program on the checking device
+#[derive(Parser)]
+#[command(name = "oclgrind", override_usage = "oclgrind [OPTIONS] COMMAND")]
+#[command(args_override_self = true, after_help = AFTER_HELP)]
+#[command(mut_arg("device", |arg| arg.hide(true)), mut_arg("device_type", |arg| arg.hide(true)))]
+struct ProgramCommandLine {
+    #[command(flatten)]
+    run: Run,
+
+    #[command(flatten)]
+    version: Version,
 }
 
 #[derive(Args)]
 #[command(version = "")]
-struct Common {
-    #[command(flatten)]
-    options: CheckOptions,
-
+struct Version {
     /// Print the version
     #[arg(short, long, action = ArgAction::Version)]
     version: (),
+}
+
+pub fn defaults() -> Result<RunOptions, Failure> {
+    RunOptions::of_oclgrind().map_err(|cause| Failure::bad_input(format_args!("Oclgrind: {cause}")))
 }
 
 /// On failure the message has been shown.
 fn parse<C: Parser>(arguments: Vec<OsString>) -> Result<(C, RunOptions), Status> {
     let command = C::command().disable_version_flag(true);
     let error = match command.try_get_matches_from(arguments).and_then(|matches| C::from_arg_matches(&matches)) {
-        Ok(line) => {
-            return RunOptions::of_oclgrind()
-                .map(|defaults| (line, defaults))
-                .map_err(|cause| refuse(&format!("Oclgrind: {cause}")));
-        }
+        Ok(line) => return Ok((line, defaults().map_err(|failure| failure.tell(true))?)),
         Err(error) => error,
     };
     let argument = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
@@ -83,9 +97,17 @@ fn exit_code(status: Status) -> ExitCode {
 }
 
 pub fn kernel_main(arguments: Vec<OsString>) -> ExitCode {
-    let run = |(KernelCommandLine { file, global_mem, common: Common { mut options, .. } }, defaults)| {
+    let run = |(KernelCommandLine { file, global_mem, mut options, .. }, defaults)| {
         options.defaults = defaults;
         Sim { files: file.into_iter().collect(), global_mem, options }.run()
     };
     exit_code(parse(arguments).map_or_else(|status| status, run))
+}
+
+pub fn program_main(arguments: Vec<OsString>) -> ExitCode {
+    let run = |(ProgramCommandLine { mut run, .. }, defaults)| {
+        run.options.checks.defaults = defaults;
+        run.run(exit_code)
+    };
+    parse(arguments).map_or_else(exit_code, run)
 }

@@ -172,7 +172,7 @@ impl CheckOptions {
         if let Some(classic) = &mut options.classic {
             classic.log = self.log.clone().or(classic.log.take());
             classic.max_errors = self.max_errors.unwrap_or(classic.max_errors);
-            classic.checks_api |= self.check_api;
+            classic.named = self.listed(classic.named);
         }
         RunOptions {
             build_options: self.build_options.clone().unwrap_or(options.build_options),
@@ -183,7 +183,7 @@ impl CheckOptions {
             counts_instructions: self.inst_counts || options.counts_instructions,
             is_interactive: self.interactive || options.is_interactive,
             debug_socket: self.debug_socket.clone(),
-            plugins: self.plugins.as_ref().map_or(options.plugins, split_plugins),
+            plugins: self.plugins.as_deref().map_or(options.plugins, split_plugins),
             suppressions: self.suppressions.clone().or(options.suppressions),
             ..options
         }
@@ -199,8 +199,12 @@ impl CheckOptions {
         }
     }
 
+    fn listed(&self, checks: Checks) -> Checks {
+        self.checks.as_ref().and_then(|list| checks.apply(list).ok()).unwrap_or(checks)
+    }
+
     fn checks(&self, mut checks: Checks) -> Checks {
-        checks = self.checks.as_ref().and_then(|list| checks.apply(list).ok()).unwrap_or(checks);
+        checks = self.listed(checks);
         checks = self.fp_exceptions.as_ref().and_then(|list| checks.trapping(list).ok()).unwrap_or(checks);
         checks.uniform_writes |= self.uniform_writes;
         let switches = [

@@ -44,21 +44,25 @@ impl<'a> Session<'a> {
     pub fn take_launch(&mut self, launch: LaunchReport) {
         self.report.launches.push(launch.record);
         launch.comments.iter().for_each(|rule| self.report.add_suppression(rule));
-        launch.findings.into_iter().for_each(|finding| self.take_finding(finding, &launch.comments));
+        launch.findings.into_iter().for_each(|finding| _ = self.take_finding(finding, &launch.comments));
         launch.stopped.iter().for_each(|stopped| self.show(kernlens_report::render_stop(stopped)));
     }
 
-    /// Shows it, unless it is suppressed or repeats an earlier one.
-    pub fn take_finding(&mut self, finding: Finding, comments: &[Suppression]) {
+    /// Shows it, unless it is suppressed or repeats an earlier one, and returns whether it did.
+    pub fn take_finding(&mut self, finding: Finding, comments: &[Suppression]) -> bool {
         let is_shown = self.report.findings().len() < self.options.most_shown();
-        if let Some(text) = self.report.add(finding, comments).filter(|_| is_shown).map(kernlens_report::render) {
-            self.show(text);
-        }
+        let text = self.report.add(finding, comments).filter(|_| is_shown).map(kernlens_report::render);
+        text.map(|text| self.show(text)).is_some()
+    }
+
+    /// For one that has been shown, and leaves the status as it is.
+    pub fn note_failure(&mut self, message: String) {
+        self.report.errors.push(message);
     }
 
     pub fn take_failure(&mut self, failure: Failure) {
         self.status = self.status.max(failure.tell(self.options.is_classic()));
-        self.report.errors.push(failure.message);
+        self.note_failure(failure.message);
     }
 
     fn sum_up(&self, unfinished: usize) {

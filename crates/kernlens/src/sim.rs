@@ -91,7 +91,8 @@ impl<'a> Simulator<'a> {
         let options = BuildOptions::parse(&format!("{} {}", file.build_options, self.runner.options.build_options))?;
         let (source, path) = (Source::read(&file.program)?, file.program.to_string_lossy());
         let is_classic = self.sim.options.is_classic();
-        self.runner.name_main_file(&path);
+        let main_file = path.trim_start_matches("./").to_owned();
+        self.runner.name_main_files(move |path| path == main_file);
         let build = Compiler::in_this_executable()?.build(&source, &options).map_err(|error| match error {
             BuildError::Invalid(log) if is_classic => {
                 BuildError::Invalid(log.replace(&format!("{path}:"), &format!("{MAIN_FILE}:")))
@@ -115,7 +116,7 @@ impl<'a> Simulator<'a> {
         let (kernel, range) = (find_kernel(&program.module, &file)?, file.range);
         program.prepare(kernel).inspect_err(|error| {
             if let Error::Unsupported(_) = error {
-                self.runner.log_refused_kernel(&error.to_string(), &kernel.name);
+                self.runner.log_fatal(&format!("{error}\nWhen creating kernel '{}'", kernel.name));
             }
         })?;
         let limits = &self.runner.options.settings.limits;

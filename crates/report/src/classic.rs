@@ -1,22 +1,23 @@
 //! Oclgrind's layout, which scripts search and count. Where it shows an LLVM instruction, this has our own message.
 
 use crate::wording::triple;
-use crate::{Finding, Stopped};
-use kernlens_evidence::{Access, Bound, Element, Evidence, Fault, Meeting, Place, Space, Usage, WorkItem};
+use crate::{Finding, Location, Stopped};
+use kernlens_evidence::{Access, Bound, Element, Evidence, Fault, Kind, Meeting, Place, Space, Usage, WorkItem};
 
 /// What Oclgrind calls every program's own source.
 pub const MAIN_FILE: &str = "input.cl";
 const FATAL: &str = "OCLGRIND FATAL ERROR (kernlens:0)";
+const NO_POSITION: &str = "Debugging information not available.";
 
 struct Layout<'a> {
     evidence: &'a Evidence,
     finding: &'a Finding,
-    main_file: Option<&'a str>,
+    is_main_file: &'a dyn Fn(&str) -> bool,
 }
 
 /// The entries for one occurrence; an atomic counts as a read and as a write.
-pub fn entries(evidence: &Evidence, finding: &Finding, main_file: Option<&str>) -> Vec<String> {
-    let layout = Layout { evidence, finding, main_file };
+pub fn entries(evidence: &Evidence, finding: &Finding, is_main_file: &dyn Fn(&str) -> bool) -> Vec<String> {
+    let layout = Layout { evidence, finding, is_main_file };
     let invalid = |access: Access, space: Space, address: u64| {
         let verbs = [(!access.writes || access.atomic, "read"), (access.writes, "write")];
         let headline = |verb| format!("Invalid {verb} of size {} at {}", access.size, memory(space, address));
@@ -90,23 +91,46 @@ pub fn entries(evidence: &Evidence, finding: &Finding, main_file: Option<&str>) 
             Usage::Branch | Usage::Divisor | Usage::Argument(_) => "Controlflow depends on uninitialized value".into(),
         },
         Fault::Unreachable => format!("{FATAL}\nEncountered unreachable instruction"),
-        // Oclgrind has no words for the rest.
-        _ => format!("Error ({}): {}", finding.kind, finding.message),
+        _ => own_headline(finding),
     };
     vec![layout.plain(&headline, false)]
 }
 
 pub fn stopped(stopped: &Stopped) -> String {
-    let places = stopped.locations.iter().map(|at| format!("At line {} of {}: {}", at.line, at.file, at.label));
-    entry(&format!("{FATAL}\n{}", stopped.headline), places.collect())
+    entry(&format!("{FATAL}\n{}", stopped.headline), labelled(&stopped.locations))
 }
 
-pub fn refused_kernel(reason: &str, kernel: &str) -> String {
-    format!("\n{FATAL}\n{reason}\nWhen creating kernel '{kernel}'\n")
+pub fn fatal(reason: &str) -> String {
+    format!("\n{FATAL}\n{reason}\n")
 }
 
 pub fn api_error(function: &str, error: &str, reason: &str) -> String {
     format!("\nOclgrind - OpenCL runtime error detected\n\tFunction: {function}\n\tError:    {error}\n\t{reason}\n\n")
+}
+
+/// The entry for a finding about the host program, if it is one that Oclgrind has.
+pub fn known_of_host(finding: &Finding) -> Option<String> {
+    let (kernel, message) = (&finding.kernel, &finding.message);
+    let deed =
+        message.strip_prefix(&format!("kernel `{kernel}` ")).filter(|_| finding.kind == Kind::AccessViolation)?;
+    let headline = match deed.starts_with("reads") {
+        true => "Invalid read from buffer mapped for writing",
+        false => "Invalid write to mapped buffer",
+    };
+    Some(entry(headline, vec![format!("Kernel: {kernel}"), format!("  {message}"), NO_POSITION.into()]))
+}
+
+pub fn other_of_host(finding: &Finding) -> String {
+    entry(&own_headline(finding), labelled(&finding.locations))
+}
+
+fn labelled(locations: &[Location]) -> Vec<String> {
+    locations.iter().map(|at| format!("At line {} of {}: {}", at.line, at.file, at.label)).collect()
+}
+
+/// For what Oclgrind has no words for.
+fn own_headline(finding: &Finding) -> String {
+    format!("{:?} ({}): {}", finding.severity, finding.kind, finding.message)
 }
 
 fn entry(headline: &str, lines: Vec<String>) -> String {
@@ -155,8 +179,8 @@ impl Layout<'_> {
 
     fn position(&self, place: &Place) -> Vec<String> {
         let message = format!("  {}", self.finding.message);
-        let Some(at) = place.first() else { return vec![message, "Debugging information not available.".into()] };
-        let file = if Some(&*at.file) == self.main_file { MAIN_FILE } else { &at.file };
+        let Some(at) = place.first() else { return vec![message, NO_POSITION.into()] };
+        let file = if (self.is_main_file)(&at.file) { MAIN_FILE } else { &at.file };
         let source = String::from_utf8_lossy(at.text.trim_ascii_start());
         let source = if source.is_empty() { "(source not available)" } else { &source };
         vec![message, format!("At line {} (column {}) of {file}:", at.line, at.column), format!("  {source}")]

@@ -4,6 +4,16 @@ use crate::{Finding, Location, Severity};
 use kernlens_evidence::Kind;
 use std::ops::Range;
 
+/// What a program that is given as text is called.
+pub fn unnamed_source(hash: &str) -> String {
+    format!("source-{hash}.cl")
+}
+
+pub fn is_unnamed_source(path: &str) -> bool {
+    let hash = path.strip_prefix("source-").and_then(|rest| rest.strip_suffix(".cl"));
+    hash.is_some_and(|hash| hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
 impl Finding {
     pub fn of_host(kind: Kind, message: String) -> Self {
         Self {

@@ -12,6 +12,7 @@ mod text;
 mod wording;
 
 pub use file::{ReportFile, SCHEMA};
+pub use host::{is_unnamed_source, unnamed_source};
 use kernlens_evidence::{Crowd, Kind};
 pub use merge::Report;
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! Rules that set findings aside, from a file or from comments in a kernel. `docs/suppressions.md` has the syntax.
 
-use crate::{Finding, Location};
+use crate::{Finding, Location, is_unnamed_source, unnamed_source};
 use kernlens_evidence::Kind;
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
@@ -116,10 +116,12 @@ pub fn baseline<'a>(findings: impl Iterator<Item = &'a Finding>) -> String {
         let one_line = text.replace(char::is_control, "?");
         shlex::try_quote(&one_line).expect("it has no null").into_owned()
     };
+    // A hash would change with any edit.
+    let file = |path: &str| quote(&if is_unnamed_source(path) { unnamed_source("*") } else { path.to_owned() });
     let rule = |finding: &Finding| {
         let kernel =
             Some(&finding.kernel).filter(|name| !name.is_empty()).map(|name| format!(" kernel={}", quote(name)));
-        let place = finding.locations.first().map(|at| format!(" file={} line={}", quote(&at.file), at.line));
+        let place = finding.locations.first().map(|at| format!(" file={} line={}", file(&at.file), at.line));
         format!("kind={}{}{}\n", finding.kind, kernel.unwrap_or_default(), place.unwrap_or_default())
     };
     let rules: std::collections::BTreeSet<_> = findings.map(rule).collect();

@@ -5,6 +5,7 @@
 
 mod log;
 mod observers;
+mod oclgrind;
 mod options;
 mod stop;
 
@@ -14,11 +15,11 @@ use kernlens_evidence::{Checks, Evidence, Kind};
 use kernlens_ir::{ParameterKind, Space};
 pub use kernlens_plugin::HostEvent;
 use kernlens_plugin::{Counts, Plugins};
-use kernlens_report::{Finding, LaunchRecord, LaunchReport, Severity, Suppression, classic};
-use log::Log;
-pub use log::open_log;
+use kernlens_report::{Finding, LaunchRecord, LaunchReport, Suppression, classic};
+pub use log::Log;
 use observers::Observers;
-pub use options::{Classic, MOST_THREADS, OCLGRIND_VERSION, RunOptions, split_plugins};
+pub use oclgrind::{Classic, OCLGRIND_VERSION};
+pub use options::{MOST_THREADS, RunOptions, split_plugins};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
@@ -39,11 +40,13 @@ pub struct Launched {
     pub touched: Vec<kernlens_engine::Touched>,
 }
 
+type IsMainFile = dyn Fn(&str) -> bool + Send + Sync;
+
 /// Where findings go within this process.
 struct Sink {
     suppressions: Vec<Suppression>,
     log: Option<Mutex<Log>>,
-    main_file: OnceLock<String>,
+    is_main_file: OnceLock<Box<IsMainFile>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -62,7 +65,7 @@ impl Sink {
     /// Returns whether there was a log with room.
     fn log(&self, evidence: &Evidence, finding: &Finding) -> bool {
         let Some(mut log) = self.log.as_ref().map(lock).filter(|log| log.room() > 0) else { return false };
-        let entries = classic::entries(evidence, finding, self.main_file.get().map(String::as_str));
+        let entries = classic::entries(evidence, finding, &|path| self.is_main_file.get().is_some_and(|is| is(path)));
         entries.iter().for_each(|entry| log.add(entry));
         true
     }
@@ -73,7 +76,7 @@ impl Runner {
     pub fn new(options: RunOptions) -> Result<Self, String> {
         let suppressions = options.suppressions.as_deref().map(Suppression::read_all).transpose()?.unwrap_or_default();
         let log = options.classic.as_ref().map(|classic| Mutex::new(Log::new(classic)));
-        let sink = Arc::new(Sink { suppressions, log, main_file: OnceLock::new() });
+        let sink = Arc::new(Sink { suppressions, log, is_main_file: OnceLock::new() });
         let mut plugins = Plugins::default();
         for path in &options.plugins {
             match plugins.load(path) {
@@ -96,9 +99,9 @@ impl Runner {
         Ok(Self { options, sink, observers, turn: Mutex::default() })
     }
 
-    /// Has the log call this file what Oclgrind calls every program.
-    pub fn name_main_file(&self, path: &str) {
-        let _ = self.sink.main_file.set(path.trim_start_matches("./").to_owned());
+    /// Has the log call some files what Oclgrind calls every program.
+    pub fn name_main_files(&self, is_main: impl Fn(&str) -> bool + Send + Sync + 'static) {
+        let _ = self.sink.is_main_file.set(Box::new(is_main));
     }
 
     /// For a launch that starts now.
@@ -191,26 +194,25 @@ impl Runner {
         }
         if let Some(observers) = &mut observers {
             outcome.printed.extend(observers.counts.iter_mut().flat_map(Counts::take_text));
-            report.findings.iter().filter(|finding| is_wanted(finding)).for_each(|finding| {
-                observers.plugins.log(finding.severity == Severity::Error, &kernlens_report::render_plain(finding))
-            });
+            report.findings.iter().filter(|finding| is_wanted(finding)).for_each(|finding| observers.log(finding));
         }
     }
 
-    /// For a failing call of the OpenCL API. It is shown only under Oclgrind's names, with `--check-api`.
-    pub fn log_api_error(&self, function: &str, error: &str, reason: &str) {
-        if self.options.classic.as_ref().is_some_and(|classic| classic.checks_api) {
-            self.log_text(&classic::api_error(function, error, reason));
+    /// Tells the log and the plugins of a finding about the host program. `entry` is its text in Oclgrind's layout.
+    pub fn tell_of_host(&self, finding: &Finding, entry: &str) {
+        if self.sink.is_suppressed(finding, &[]) {
+            return;
         }
+        // Oclgrind does not count failing calls towards its limit.
+        let put = if finding.kind == Kind::ApiError { Log::write } else { Log::add };
+        self.sink.log.iter().for_each(|log| put(&mut lock(log), entry));
+        let observers = self.observers.iter().filter(|_| self.has_plugins());
+        observers.for_each(|all| lock(all).log(finding));
     }
 
-    /// For a kernel that uses what kernlens lacks. It is shown only under Oclgrind's names.
-    pub fn log_refused_kernel(&self, reason: &str, kernel: &str) {
-        self.log_text(&classic::refused_kernel(reason, kernel));
-    }
-
-    fn log_text(&self, text: &str) {
-        self.sink.log.iter().for_each(|log| lock(log).write(text));
+    /// For what cannot be run. It is shown only under Oclgrind's names.
+    pub fn log_fatal(&self, reason: &str) {
+        self.sink.log.iter().for_each(|log| lock(log).write(&classic::fatal(reason)));
     }
 
     pub fn has_plugins(&self) -> bool {

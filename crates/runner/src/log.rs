@@ -12,11 +12,15 @@ pub struct Log {
     most: usize,
 }
 
-/// Several processes may share the file, so each entry is appended in one piece.
-pub fn open_log(path: &Path, empties: bool) -> Option<File> {
+/// Several processes may share the file, so each entry is appended in one piece. The first empties it, or says that
+/// it cannot.
+fn open_log(path: &Path, empties: bool) -> Option<File> {
     let emptied = if empties { File::create(path).map(drop) } else { Ok(()) };
     let file = emptied.and_then(|()| File::options().create(true).append(true).open(path));
-    file.inspect_err(|_| say(&format!("Oclgrind: Unable to open log file '{}'\n", path.display()))).ok()
+    if file.is_err() && empties {
+        say(&format!("Oclgrind: Unable to open log file '{}'\n", path.display()));
+    }
+    file.ok()
 }
 
 /// If stderr is closed, there is nobody to tell.

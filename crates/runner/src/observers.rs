@@ -5,7 +5,7 @@ use kernlens_debug::Debugger;
 use kernlens_engine::{Event, Interests, Launch, Observer, Program, Scene};
 use kernlens_evidence::{Evidence, Kind, Place};
 use kernlens_plugin::{Counts, Plugins};
-use kernlens_report::{Finding, Suppression};
+use kernlens_report::{Finding, Severity, Suppression};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
@@ -25,6 +25,10 @@ impl Observers {
         let counts = self.counts.iter_mut().map(|counts| counts as &mut dyn Observer);
         let debugger = self.debugger.iter_mut().map(|debugger| debugger as &mut dyn Observer);
         counts.chain([&mut self.plugins as &mut dyn Observer]).chain(debugger)
+    }
+
+    pub fn log(&self, finding: &Finding) {
+        self.plugins.log(finding.severity == Severity::Error, &kernlens_report::render_plain(finding));
     }
 
     /// Under Oclgrind's names the debugger stops at each occurrence, and otherwise at the first.

@@ -5,7 +5,9 @@ use crate::options::CheckOptions;
 use crate::session::Session;
 use crate::status::{Failure, Status};
 use kernlens_device::{Record, Setup, Trial};
-use kernlens_report::{Finding, Severity};
+use kernlens_evidence::Kind;
+use kernlens_report::{Finding, Severity, classic};
+use kernlens_runner::Log;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead};
 
@@ -19,12 +21,15 @@ pub struct Collector<'a> {
     trials: BTreeMap<String, Vec<Finding>>,
     /// By process.
     leaks: BTreeMap<u32, Vec<Finding>>,
+    /// Under Oclgrind's names. The processes write to it themselves, but cannot tell when their leaks are final.
+    log: Option<Log>,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(options: &'a CheckOptions, setup: &'a Setup) -> Result<Self, Failure> {
         let (line, launched, trials, leaks) = Default::default();
-        Ok(Self { session: Session::new(options)?, setup, line, launched, trials, leaks })
+        let log = options.run_options().classic.as_ref().map(Log::new);
+        Ok(Self { session: Session::new(options)?, setup, line, launched, trials, leaks, log })
     }
 
     /// Takes in all that is there, up to a [`Record::End`].
@@ -37,12 +42,13 @@ impl<'a> Collector<'a> {
                     self.launched.insert(launch.record.kernel.clone());
                     self.session.take_launch(launch);
                 }
-                Record::Finding(finding) => self.session.take_finding(finding, &[]),
+                Record::Finding(finding) => _ = self.session.take_finding(finding, &[]),
                 Record::Trial(finding, Trial { kernel, passes_limit: true }) if self.launched.contains(&kernel) => {
                     self.take_excused(finding);
                 }
                 Record::Trial(finding, trial) => self.trials.entry(trial.kernel).or_default().push(finding),
                 Record::Leaks { process, findings } => drop(self.leaks.insert(process, findings)),
+                Record::Failure { message, .. } if self.log.is_some() => self.session.note_failure(message),
                 Record::Failure { message, is_ours } => {
                     let status = if is_ours { Status::OurFault } else { Status::BadInput };
                     self.session.take_failure(Failure { status, message });
@@ -59,7 +65,13 @@ impl<'a> Collector<'a> {
 
     pub fn conclude(mut self) -> Status {
         for finding in self.trials.into_values().flatten().chain(self.leaks.into_values().flatten()) {
-            self.session.take_finding(finding, &[]);
+            let entry = (finding.kind == Kind::Leak).then(|| classic::other_of_host(&finding));
+            if self.session.take_finding(finding, &[]) {
+                self.log.iter_mut().zip(entry).for_each(|(log, entry)| log.add(&entry));
+            }
+        }
+        if self.log.is_some() {
+            return self.session.conclude();
         }
         if self.launched.is_empty() {
             console::warn("no kernel was launched, so none was checked");

@@ -9,13 +9,17 @@ use std::{fs, io};
 
 static LIBRARY: &[u8] = kernlens_macros::shared_library!("kernlens_opencl");
 
-/// Writes the library into a folder, with the `.icd` file that makes a loader find it there.
-pub fn write(folder: &Path) -> io::Result<()> {
-    let library = folder.join("libkernlens_opencl.so");
+/// Of the library, and of the file that makes a loader find it.
+pub const OWN_NAMES: [&str; 2] = ["libkernlens_opencl.so", "kernlens.icd"];
+/// Under this name the library has Oclgrind's defaults and variables.
+pub const OCLGRIND_NAMES: [&str; 2] = ["liboclgrind-rt-icd.so", "oclgrind.icd"];
+
+pub fn write(folder: &Path, [library, icd]: [&str; 2]) -> io::Result<()> {
+    let library = folder.join(library);
     // A program may have the old one loaded, so it is replaced rather than overwritten.
     let fresh = library.with_extension("new");
     fs::write(&fresh, LIBRARY).and_then(|()| fs::rename(&fresh, &library))?;
-    fs::write(folder.join("kernlens.icd"), [library.as_os_str().as_bytes(), b"\n"].concat())
+    fs::write(folder.join(icd), [library.as_os_str().as_bytes(), b"\n"].concat())
 }
 
 #[derive(Args)]
@@ -23,6 +27,10 @@ pub struct Install {
     /// The folder that takes the library, its .icd file and a link to this executable
     #[arg(value_name = "DIR")]
     folder: PathBuf,
+
+    /// Stand in for Oclgrind's driver, which the OCLGRIND_ variables set up
+    #[arg(long)]
+    oclgrind: bool,
 }
 
 impl Install {
@@ -42,7 +50,7 @@ impl Install {
         fs::create_dir_all(&self.folder)?;
         let folder = self.folder.canonicalize()?;
         let link = folder.join("kernlens");
-        write(&folder)?;
+        write(&folder, if self.oclgrind { OCLGRIND_NAMES } else { OWN_NAMES })?;
         if link.is_symlink() {
             fs::remove_file(&link)?;
         }

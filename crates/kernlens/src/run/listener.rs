@@ -1,12 +1,13 @@
 //! Serves a driver that was loaded without the launcher. Its options are those of `run`, in a variable.
 
 use super::collector::Collector;
+use super::driver::OCLGRIND_NAMES;
 use super::options::DeviceOptions;
-use crate::console;
 use crate::status::{Failure, Status};
 use clap::Parser;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 const OPTIONS_VARIABLE: &str = "KERNLENS_OPTIONS";
 
@@ -17,14 +18,26 @@ struct Variable {
     options: DeviceOptions,
 }
 
-pub fn listen() -> Status {
-    serve().unwrap_or_else(|failure| console::fail(failure.status, failure.message))
+#[derive(clap::Args)]
+pub struct Listen {
+    /// The file that the driver was loaded from.
+    library: Option<PathBuf>,
 }
 
-fn serve() -> Result<Status, Failure> {
+impl Listen {
+    pub fn run(self) -> Status {
+        let is_classic = self.library.is_some_and(|library| library.ends_with(OCLGRIND_NAMES[0]));
+        serve(is_classic).unwrap_or_else(|failure| failure.tell(is_classic))
+    }
+}
+
+fn serve(is_classic: bool) -> Result<Status, Failure> {
     let text = std::env::var_os(OPTIONS_VARIABLE).unwrap_or_default();
     let unclosed = || Failure::bad_input(format_args!("a quote is not closed in {OPTIONS_VARIABLE}"));
-    let Variable { options } = Variable::parse_from(shlex::split(&text.to_string_lossy()).ok_or_else(unclosed)?);
+    let Variable { mut options } = Variable::parse_from(shlex::split(&text.to_string_lossy()).ok_or_else(unclosed)?);
+    if is_classic {
+        options.checks.defaults = crate::oclgrind::defaults()?;
+    }
     let setup = options.setup()?;
     let mut collector = Collector::new(&options.checks, &setup)?;
     let mut converse = || {

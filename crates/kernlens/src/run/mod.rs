@@ -11,7 +11,7 @@ use clap::Args;
 use collector::Collector;
 pub use driver::Install;
 use kernlens_device::{RUN_VARIABLE, Record, Setup};
-pub use listener::listen;
+pub use listener::Listen;
 use options::DeviceOptions;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -33,7 +33,7 @@ const PAUSE: Duration = Duration::from_millis(10);
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
-    options: DeviceOptions,
+    pub options: DeviceOptions,
 
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "COMMAND")]
@@ -41,14 +41,17 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self) -> ExitCode {
-        let started = self.options.setup().and_then(|setup| {
+    /// The command's status if it fails, and otherwise ours, as `exit_code` gives it.
+    pub fn run(self, exit_code: fn(Status) -> ExitCode) -> ExitCode {
+        let ended = self.options.setup().and_then(|setup| {
             let mut collector = Collector::new(&self.options.checks, &setup)?;
-            let own_status = launch(&self.command, &setup, &mut collector)?;
-            let verdict = collector.conclude();
-            Ok(if own_status == 0 { verdict.into() } else { own_status.into() })
+            Ok((launch(&self.command, &setup, &mut collector)?, collector.conclude()))
         });
-        started.unwrap_or_else(|failure| crate::console::fail(failure.status, failure.message).into())
+        match ended {
+            Ok((0, verdict)) => exit_code(verdict),
+            Ok((own_status, _)) => own_status.into(),
+            Err(failure) => exit_code(failure.tell(self.options.checks.is_classic())),
+        }
     }
 }
 
@@ -60,7 +63,9 @@ fn launch(words: &[OsString], setup: &Setup, collector: &mut Collector) -> Resul
     let path = folder.path();
     let json = serde_json::to_vec(setup)
         .map_err(|error| Failure::bad_input(format_args!("an option is not UTF-8: {error}")))?;
-    driver::write(path).and_then(|()| fs::write(path.join(Setup::FILE), json)).map_err(unwritable)?;
+    driver::write(path, driver::OWN_NAMES)
+        .and_then(|()| fs::write(path.join(Setup::FILE), json))
+        .map_err(unwritable)?;
     let mut journal = BufReader::new(File::create_new(path.join(Record::FILE)).map_err(unwritable)?);
 
     let mut command = Command::new(&words[0]);
@@ -71,8 +76,9 @@ fn launch(words: &[OsString], setup: &Setup, collector: &mut Collector) -> Resul
     }
     // PyOpenCL would ask which device to use, and its cache would bypass `--build-options`.
     command.env("PYOPENCL_CTX", "0").env("PYOPENCL_NO_CACHE", "1");
+    let heading = if setup.options.classic.is_some() { "[Oclgrind] Failed to launch target application\n" } else { "" };
     let child = child::Child::start(command)
-        .map_err(|error| Failure::bad_input(format_args!("cannot run `{}`: {error}", words[0].display())))?;
+        .map_err(|error| Failure::bad_input(format_args!("{heading}cannot run `{}`: {error}", words[0].display())))?;
     loop {
         let status = child.wait(PAUSE);
         if let Err(error) = collector.read(&mut journal) {

@@ -45,10 +45,20 @@ impl DeviceOptions {
         kernlens_front::BuildOptions::parse(&options.build_options)?;
         profile.limits = self.checks.limits(profile.limits);
         profile.largest_allocation = profile.limits.global_memory / 4;
-        (profile.types, options.settings.limits) = (self.device_type as u64, profile.limits);
+        profile.types = self.device_type as u64;
+        match &mut options.classic {
+            // The collector empties it.
+            Some(classic) => classic.is_log_open = true,
+            None => options.settings.limits = profile.limits,
+        }
         profile.compute_units = options.compute_units.unwrap_or(profile.compute_units);
         profile.constant_memory = options.constant_memory.unwrap_or(profile.constant_memory);
-        // The program may change its working folder.
+        // The program may change its working folder. A plugin that is no file here is left to the system's search.
+        let log = options.classic.iter_mut().flat_map(|classic| &mut classic.log);
+        let plugins = options.plugins.iter_mut().filter(|path| path.is_file());
+        for path in log.chain(plugins).chain(&mut options.suppressions) {
+            *path = std::path::absolute(&path).unwrap_or(path.clone());
+        }
         let prepare = |folder: &PathBuf| {
             let made = std::fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
             made.map_err(|error| Failure::bad_input(format_args!("cannot make `{}`: {error}", folder.display())))

@@ -12,6 +12,7 @@ mod languages;
 mod memory_model;
 mod numbers;
 mod oclgrind;
+mod oclgrind_programs;
 mod overloads;
 mod plugins;
 mod producers;

@@ -4,8 +4,8 @@ use crate::harness::{Folder, KERNLENS, Run};
 use expect_test::expect;
 use std::process::Command;
 
-const OVERRUN: &str = "kernel void k(global int *a) {\n  a[get_global_id(0)] = 7;\n}";
-const RACE: &str = "kernel void k(global int *a) {\n  a[0] = get_global_id(0);\n}";
+pub const OVERRUN: &str = "kernel void k(global int *a) {\n  a[get_global_id(0)] = 7;\n}";
+pub const RACE: &str = "kernel void k(global int *a) {\n  a[0] = get_global_id(0);\n}";
 
 impl Folder {
     /// One of the names that `kernlens links` makes.
@@ -21,8 +21,8 @@ impl Folder {
     /// Runs with an option, and then with its variable, which must come to the same.
     #[track_caller]
     fn with_option(&self, option: &str, value: Option<&str>) -> Run {
-        let variable = format!("OCLGRIND_{}", option[2..].replace('-', "_").to_uppercase());
-        let by_variable = self.link("oclgrind-kernel").env(variable, value.unwrap_or("1")).arg("k.sim").output();
+        let by_variable =
+            self.link("oclgrind-kernel").env(variable_of(option), value.unwrap_or("1")).arg("k.sim").output();
         let (by_variable, run) = (self.finish(by_variable), self.classic(&[&[option], value.as_slice()].concat()));
         assert_eq!(
             (run.status, &run.stdout, &run.stderr),
@@ -34,6 +34,10 @@ impl Folder {
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
+}
+
+pub fn variable_of(option: &str) -> String {
+    format!("OCLGRIND_{}", option.trim_start_matches('-').replace('-', "_").to_uppercase())
 }
 
 pub fn headlines(log: &str) -> Vec<&str> {
@@ -234,6 +238,8 @@ fn the_limits_of_the_device_are_enforced() {
     {
         folder.with_option(option, Some(&enough.to_string())).expect(0, "");
         folder.with_option(option, Some(&(enough - 1).to_string())).expect(1, &format!(" {}", enough - 1));
+        folder.sim(&[option, &enough.to_string(), "k.sim"]).expect(0, "");
+        folder.sim(&[option, &(enough - 1).to_string(), "k.sim"]).expect(2, &format!(" {}", enough - 1));
     }
     folder.with_option("--global-mem-size", Some("8589934592")).expect(0, "");
 }
@@ -303,6 +309,7 @@ fn options_for_precompiled_headers_change_nothing() {
     let folder = Folder::with_kernel(OVERRUN, "1 1 1 1 1 1\n<size=4 fill=0 dump>");
     folder.with_option("--disable-pch", None).expect_values("7");
     folder.with_option("--pch-dir", Some("missing")).expect_values("7");
+    folder.sim(&["--disable-pch", "--pch-dir", "missing", "k.sim"]).expect_values("7");
 }
 
 #[test]
@@ -323,7 +330,7 @@ fn usage_errors_name_the_option_or_variable() {
     assert!(run(&["none.sim"]).expect(1, "").stderr.starts_with("Unable to open simulator file."));
     for (name, value) in [("max-errors", "x"), ("num-threads", "0"), ("local-mem-size", "64K"), ("compute-units", "")] {
         run(&[&format!("--{name}"), value, "k.sim"]).expect(1, &format!("--{name}"));
-        let variable = format!("OCLGRIND_{}", name.replace('-', "_").to_uppercase());
+        let variable = variable_of(name);
         let output = folder.link("oclgrind-kernel").env(&variable, value).arg("k.sim").output();
         folder.finish(output).expect(1, &format!("Oclgrind: Invalid value for {variable}"));
     }

@@ -18,6 +18,7 @@ fn clGetDeviceInfo(_device: OurDevice, name: u32, room: u64, value: Ptr, size: P
 
 fn identity(profile: &Profile, name: u32) -> Option<Info> {
     let release = &profile.release;
+    let (major, minor) = if profile.has_all_of_2() && !profile.claims_language_1 { (2, 0) } else { (1, 2) };
     let spirv = SPIRV_VERSIONS.filter(|_| profile.has("cl_khr_il_program"));
     let extension_version = |name: &str| version(if name == "cl_khr_integer_dot_product" { 2 } else { 1 }, 0);
     Some(match name {
@@ -25,16 +26,12 @@ fn identity(profile: &Profile, name: u32) -> Option<Info> {
         CL_DEVICE_VENDOR_ID => Info::word(profile.vendor_id),
         CL_DEVICE_NAME => Info::text(&profile.name),
         CL_DEVICE_VENDOR => Info::text(&profile.vendor),
-        CL_DRIVER_VERSION => Info::text(env!("CARGO_PKG_VERSION")),
+        CL_DRIVER_VERSION => Info::text(&profile.driver),
         CL_DEVICE_PROFILE => Info::text("FULL_PROFILE"),
         CL_DEVICE_VERSION => Info::text(format!("OpenCL 3.0 {release}")),
         CL_DEVICE_NUMERIC_VERSION => Info::word(version(3, 0)),
-        CL_DEVICE_OPENCL_C_VERSION => {
-            Info::text(format!("OpenCL C {} {release}", if profile.has_all_of_2() { "2.0" } else { "1.2" }))
-        }
-        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => {
-            Info::word(if profile.has_all_of_2() { version(2, 0) } else { version(1, 2) })
-        }
+        CL_DEVICE_OPENCL_C_VERSION => Info::text(format!("OpenCL C {major}.{minor} {release}")),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => Info::word(version(major, minor)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             let versions = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0)].into_iter();
             let versions = versions.filter(|&(major, _)| major != 2 || profile.has_all_of_2());
@@ -74,8 +71,8 @@ fn limits(profile: &Profile, name: u32) -> Option<Info> {
         CL_DEVICE_MAX_WORK_GROUP_SIZE => Info::wide(limits.group_size),
         CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => Info::wide(limits.group_size.min(limits.sub_group_size.into())),
         CL_DEVICE_MAX_NUM_SUB_GROUPS => if_has("subgroups", (limits.group_size as u32).div_ceil(limits.sub_group_size)),
-        CL_DEVICE_GLOBAL_MEM_SIZE => Info::wide(limits.global_memory),
-        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::wide(profile.largest_allocation),
+        CL_DEVICE_GLOBAL_MEM_SIZE => Info::wide(profile.claimed_memory.unwrap_or(limits.global_memory)),
+        CL_DEVICE_MAX_MEM_ALLOC_SIZE => Info::wide(profile.claimed_memory.unwrap_or(profile.largest_allocation)),
         CL_DEVICE_GLOBAL_MEM_CACHE_TYPE => Info::word(CL_READ_WRITE_CACHE),
         CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE => Info::word(128),
         CL_DEVICE_GLOBAL_MEM_CACHE_SIZE => Info::wide(1 << 20),

@@ -62,10 +62,10 @@ pub fn place(context: &Context, flags: u64, host_ptr: Ptr, host: Layout, own: La
             Some(shared) => shared
                 .place(host_ptr.address(), host.end(), "host_ptr")
                 .map_err(|error| error.coded(Code::InvalidBufferSize)),
-            None => Ok((Storage::lent(host_ptr.lend(host.end())?).into(), 0)),
+            None => Ok((Storage::lent(host_ptr.lend(host.end())?).announce(flags), 0)),
         };
     }
-    let storage = Arc::new(Storage::allocate(context, own.end(), true)?);
+    let storage = Storage::allocate(context, own.end(), true)?.announce(flags);
     if flags & CL_MEM_COPY_HOST_PTR != 0 {
         Area::new(storage.clone(), own, None).copy_from(&Area::of_host(host_ptr.lend(host.end())?, host));
     }
