@@ -35,15 +35,17 @@ pub fn run(request: &Request, target: &Target) -> Result<Compiled, BuildError> {
 }
 
 fn precompile(request: &Request) -> Result<Compiled, BuildError> {
-    let [source] = &request.sources[..] else {
-        return Err(BuildError::Unsupported("linking several files into a precompiled program".into()));
-    };
-    let build = Compiler::in_this_executable()?.build(source, &request.options)?;
+    let compiler = Compiler::in_this_executable()?;
+    let builds: Vec<_> =
+        request.sources.iter().map(|source| compiler.build(source, &request.options)).collect::<Result<_, _>>()?;
+    let module = kernlens_ir::link(builds.iter().map(|build| &build.module))
+        .map_err(|error| BuildError::Invalid(error.to_string()))?;
     let product = match request.product {
-        Product::Assembly => build.module.to_string().into_bytes(),
-        _ => precompiled::write(&build.module),
+        Product::Assembly => module.to_string().into_bytes(),
+        _ => precompiled::write(&module),
     };
-    Ok(Compiled { product, log: build.log, ..Compiled::default() })
+    let logs: Vec<_> = builds.iter().map(|build| build.log.as_str()).filter(|log| !log.is_empty()).collect();
+    Ok(Compiled { product, log: logs.join("\n"), ..Compiled::default() })
 }
 
 impl Build<'_> {
@@ -71,8 +73,9 @@ impl Build<'_> {
         self.compiled.log = logs.join("\n");
         let module = self.link(&texts)?;
         refuse_recursion(&module)?;
+        let flushes = flags.is_on("-Mflushz") || flags.is_on("-Mdaz");
         let is_complete = matches!(self.target, Target::Spirv { .. });
-        let module = if is_complete { module } else { builtins::link(&self.tools, self.target, module)? };
+        let module = if is_complete { module } else { builtins::link(&self.tools, self.target, module, flushes)? };
         builtins::check_complete(&module, self.target).map(|()| module)
     }
 
@@ -117,8 +120,16 @@ impl Build<'_> {
         let libraries: Vec<_> =
             flags.values("-Minline=lib").iter().map(|it| it.trim_start_matches("./").to_owned()).collect();
         tuning::apply(&mut module, flags, target, &libraries);
+        let is_guided = flags.is_on("-Mpfo") && !flags.is_on("-Mipa=nopfo") && flags.level() > 0;
+        if is_guided && !matches!(target, Target::Spirv { .. }) {
+            let sources: Vec<_> = self.request.sources.iter().chain(&self.more_sources).collect();
+            self.compiled.notes.extend(tuning::profile::apply(&mut module, flags, &sources, &mut feedback));
+        }
         if target.is_cpu() {
             module = work_group::wrap_kernels(&self.tools, module, flags, target)?;
+        }
+        if is_guided {
+            tuning::profile::mark_functions(&mut module);
         }
         let mut optimised = self.optimise(&module, &mut feedback)?;
         tuning::hide_helpers(&mut optimised);
@@ -126,7 +137,7 @@ impl Build<'_> {
             tuning::prefetch::apply(&mut optimised, flags);
         }
         match target {
-            Target::Spirv { .. } => self.finish_portable(&optimised.to_string())?,
+            Target::Spirv { .. } => self.finish_portable(optimised, module, &mut feedback)?,
             _ => self.finish_native(&optimised.to_string(), &mut feedback)?,
         }
         feedback.note_resources(target, &self.compiled.kernels);
@@ -169,12 +180,27 @@ impl Build<'_> {
             let remarks = std::fs::read(self.tools.path(REMARKS)).map_err(tools::internal)?;
             feedback.note_remarks(&String::from_utf8_lossy(&remarks), &optimised);
             feedback.note_parameters(module, &optimised);
+            feedback.note_fusion(&optimised);
         }
         Ok(optimised)
     }
 
-    fn finish_portable(&mut self, module: &str) -> Result<(), BuildError> {
-        let binary = spirv::generate(&self.tools, module)?;
+    fn finish_portable(
+        &mut self,
+        optimised: Module,
+        written: Module,
+        feedback: &mut Feedback,
+    ) -> Result<(), BuildError> {
+        let binary = spirv::generate(&self.tools, optimised).or_else(|error| {
+            // The optimiser knows nothing of SPIR-V's rules, and can make what its back end cannot express.
+            let plain = self.tools.run(tools::OPT, ["-S", "-passes=globaldce"], written.to_string())?;
+            let binary = spirv::generate(&self.tools, Module::parse(&plain.text())).map_err(|_| error)?;
+            self.compiled
+                .notes
+                .push("the SPIR-V is not optimised, since LLVM could not express the optimised program".into());
+            feedback.forget();
+            Ok::<_, BuildError>(binary)
+        })?;
         let text = spirv::disassemble(&self.tools, &binary)?;
         for kernel in &mut self.compiled.kernels {
             kernel.count(spirv::opcodes(&text, &kernel.symbol).into_iter().map(|it| mix::of_mnemonic(self.target, it)));

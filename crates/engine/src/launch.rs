@@ -158,11 +158,30 @@ pub struct Settings {
     pub is_classic: bool,
     /// How many occurrences of each finding are listed.
     pub occurrences: usize,
+    pub assumptions: Assumptions,
+}
+
+/// What a compiler's flags change in the meaning of a program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Assumptions {
+    /// Whether subnormal results, and subnormal operands, are zero.
+    pub flushes_results: bool,
+    pub flushes_operands: bool,
+    /// Whether every pointer parameter is `restrict`.
+    pub has_safe_pointers: bool,
 }
 
 impl Settings {
     pub fn new(checks: Checks, limits: Limits, threads: usize) -> Self {
-        Self { checks, limits, threads, is_quick: false, is_classic: false, occurrences: 0 }
+        Self {
+            checks,
+            limits,
+            threads,
+            is_quick: false,
+            is_classic: false,
+            occurrences: 0,
+            assumptions: Assumptions::default(),
+        }
     }
 }
 

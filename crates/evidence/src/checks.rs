@@ -39,6 +39,7 @@ pub enum Kind {
     Unreachable,
     ApiError,
     Leak,
+    LoopDependence,
 }
 
 /// A true race that is a common habit. Each is reported by name, and can be switched off by itself.

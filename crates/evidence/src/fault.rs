@@ -69,6 +69,13 @@ pub enum Fault {
         based_access: Access,
         based_place: Place,
     },
+    /// Two trips of a loop that was promised to have independent ones accessed an element, and one wrote it.
+    Dependence {
+        access: Access,
+        element: Element,
+        earlier_access: Access,
+        earlier_place: Place,
+    },
     FloatException {
         exception: Exception,
         operation: &'static str,
@@ -118,6 +125,7 @@ impl Fault {
             Self::OutsideImage { .. } => Kind::OutOfBounds,
             Self::ImageMisuse { .. } => Kind::AccessViolation,
             Self::Alias { .. } => Kind::RestrictAlias,
+            Self::Dependence { .. } => Kind::LoopDependence,
             Self::FloatException { .. } => Kind::FpException,
             Self::NullPointer { .. } => Kind::NullPointer,
             Self::Misaligned { .. } => Kind::Misaligned,

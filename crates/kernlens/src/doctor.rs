@@ -24,6 +24,11 @@ pub fn run() -> Status {
                     |_| "ok".into(),
                 ),
             );
+            for component in kernlens_compile::tools::COMPONENTS {
+                let missing =
+                    || format!("missing; `compile` needs it for {}\n{}", component.purpose, component.advice());
+                row(component.name, component.find(&toolchain).map_or_else(missing, |path| path.display().to_string()));
+            }
             build.is_ok()
         }
         Err(missing) => {

@@ -7,6 +7,7 @@ mod links;
 mod malioc;
 mod oclgrind;
 mod options;
+mod pgi_flags;
 mod progress;
 mod run;
 mod session;

@@ -1,5 +1,6 @@
 //! The options of every command that runs kernels.
 
+use crate::pgi_flags::PgiFlags;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, value_parser};
 use kernlens_engine::Limits;
@@ -37,6 +38,9 @@ pub struct CheckOptions {
     /// Report these floating-point exceptions: invalid, divide-by-zero, overflow, underflow, inexact, denormal or all
     #[arg(long, value_name = "LIST", value_parser = exception_list)]
     fp_exceptions: Option<String>,
+
+    #[command(flatten)]
+    pub pgi_flags: PgiFlags,
 
     /// Run only the first and the last work-group
     #[arg(short, long)]
@@ -165,6 +169,7 @@ impl CheckOptions {
 
     pub fn run_options(&self) -> RunOptions {
         let mut options = self.defaults.clone();
+        self.pgi_flags.apply(&mut options);
         let settings = &mut options.settings;
         (settings.checks, settings.limits) = (self.checks(settings.checks), self.limits(settings.limits));
         settings.threads = self.num_threads.map_or(settings.threads, |threads| threads as usize);

@@ -19,6 +19,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Under Oclgrind's names it shows no findings, since the runner does.
     pub fn new(options: &'a CheckOptions) -> Result<Self, Failure> {
+        options.pgi_flags.notes().iter().for_each(console::note);
         let mut report = Report::default();
         if let Some(path) = &options.run_options().suppressions {
             Suppression::read_all(path)

@@ -3,16 +3,20 @@
 //!
 //! Under Oclgrind's names it also writes the log, since the driver may be loaded with no launcher to write it.
 
+mod dependences;
 mod log;
+mod loops;
 mod observers;
 mod oclgrind;
 mod options;
+mod recorder;
 mod stop;
 
 use kernlens_debug::Debugger;
 use kernlens_engine::{Argument, Control, Error, Launch, Outcome, Program, Settings};
 use kernlens_evidence::{Checks, Evidence, Kind};
 use kernlens_ir::{ParameterKind, Space};
+use kernlens_pgo::Profile;
 pub use kernlens_plugin::HostEvent;
 use kernlens_plugin::{Counts, Plugins};
 use kernlens_report::{Finding, LaunchRecord, LaunchReport, Suppression, classic};
@@ -92,9 +96,15 @@ impl Runner {
             None if options.classic.is_some() => options.is_interactive.then(|| Debugger::with_prompt("(oclgrind) ")),
             None => options.is_interactive.then(|| Debugger::with_prompt("(kernlens) ")),
         };
-        let observers = (counts.is_some() || debugger.is_some() || !plugins.is_empty()).then(|| {
+        // A profile that cannot be written is refused before anything has run.
+        options.profile.iter().try_for_each(|path| Profile::default().add_to(path))?;
+        let recorder = options.profile.as_ref().map(|_| Default::default());
+        let checks_trips = options.has_independent_trips && options.settings.checks.has(Kind::LoopDependence);
+        let dependences = checks_trips.then(Default::default);
+        let is_followed = counts.is_some() || debugger.is_some() || recorder.is_some() || dependences.is_some();
+        let observers = (is_followed || !plugins.is_empty()).then(|| {
             let (sink, comments, shown) = (sink.clone(), Vec::new(), Default::default());
-            Arc::new(Mutex::new(Observers { counts, plugins, debugger, sink, comments, shown }))
+            Arc::new(Mutex::new(Observers { counts, recorder, dependences, plugins, debugger, sink, comments, shown }))
         });
         Ok(Self { options, sink, observers, turn: Mutex::default() })
     }
@@ -160,7 +170,11 @@ impl Runner {
             seconds: start.elapsed().as_secs_f64(),
             finished: outcome.stop.is_none(),
         };
-        let findings = outcome.evidence.iter().map(|evidence| Finding::new(evidence, kernel)).collect();
+        self.collect(&mut outcome);
+        let mut findings: Vec<_> = outcome.evidence.iter().map(|evidence| Finding::new(evidence, kernel)).collect();
+        if settings.assumptions.has_safe_pointers {
+            findings.iter_mut().for_each(Finding::blame_safe_pointers);
+        }
         let stopped = outcome.stop.as_ref().and_then(|stop| stop::explain(stop, kernel, &self.options));
         let report = LaunchReport { record, findings, stopped, comments };
         self.tell(&mut outcome, &report);
@@ -174,6 +188,20 @@ impl Runner {
         settings.checks =
             settings.checks.with(Kind::Deadlock, settings.checks.has(Kind::Deadlock) && !settings.is_quick);
         settings
+    }
+
+    /// Takes the dependences that were found, and saves the counts, since a host program may never exit cleanly.
+    fn collect(&self, outcome: &mut Outcome) {
+        let Some(mut observers) = self.observers.as_deref().map(lock) else { return };
+        for evidence in observers.dependences.iter_mut().flat_map(|dependences| dependences.evidence.drain(..)) {
+            outcome.occurrences.push(evidence.clone());
+            outcome.evidence.push(evidence);
+        }
+        if let Some((recorder, path)) = observers.recorder.as_mut().zip(self.options.profile.as_ref())
+            && let Err(reason) = std::mem::take(&mut recorder.profile).add_to(path)
+        {
+            log::say(&format!("kernlens: {reason}\n"));
+        }
     }
 
     /// Tells the log and the observers how a launch has ended.

@@ -1,6 +1,8 @@
 //! Everything that follows a launch while it runs, as the engine's one observer.
 
 use crate::Sink;
+use crate::dependences::Dependences;
+use crate::recorder::Recorder;
 use kernlens_debug::Debugger;
 use kernlens_engine::{Event, Interests, Launch, Observer, Program, Scene};
 use kernlens_evidence::{Evidence, Kind, Place};
@@ -11,6 +13,8 @@ use std::sync::Arc;
 
 pub struct Observers {
     pub counts: Option<Counts>,
+    pub recorder: Option<Recorder>,
+    pub dependences: Option<Dependences>,
     pub plugins: Plugins,
     pub debugger: Option<Debugger>,
     pub sink: Arc<Sink>,
@@ -24,7 +28,9 @@ impl Observers {
     fn each(&mut self) -> impl Iterator<Item = &mut dyn Observer> {
         let counts = self.counts.iter_mut().map(|counts| counts as &mut dyn Observer);
         let debugger = self.debugger.iter_mut().map(|debugger| debugger as &mut dyn Observer);
-        counts.chain([&mut self.plugins as &mut dyn Observer]).chain(debugger)
+        let recorder = self.recorder.iter_mut().map(|recorder| recorder as &mut dyn Observer);
+        let dependences = self.dependences.iter_mut().map(|dependences| dependences as &mut dyn Observer);
+        counts.chain(recorder).chain(dependences).chain([&mut self.plugins as &mut dyn Observer]).chain(debugger)
     }
 
     pub fn log(&self, finding: &Finding) {
@@ -49,7 +55,12 @@ impl Observers {
 
 impl Observer for Observers {
     fn interests(&self) -> Interests {
-        let others = [self.counts.as_ref().map(Counts::interests), self.debugger.as_ref().map(Debugger::interests)];
+        let others = [
+            self.counts.as_ref().map(Counts::interests),
+            self.recorder.as_ref().map(Recorder::interests),
+            self.dependences.as_ref().map(Dependences::interests),
+            self.debugger.as_ref().map(Debugger::interests),
+        ];
         others.into_iter().flatten().fold(self.plugins.interests(), Interests::join)
     }
 

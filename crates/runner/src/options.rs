@@ -24,6 +24,10 @@ pub struct RunOptions {
     pub constant_memory: Option<u64>,
     pub dumps_spir: bool,
     pub counts_instructions: bool,
+    /// Whether the trips of innermost loops are promised to be independent.
+    pub has_independent_trips: bool,
+    /// The file that branch and trip counts are added to.
+    pub profile: Option<PathBuf>,
     pub is_interactive: bool,
     /// Where `kernlens dap` listens.
     pub debug_socket: Option<PathBuf>,
@@ -44,6 +48,8 @@ impl Default for RunOptions {
             constant_memory: None,
             dumps_spir: false,
             counts_instructions: false,
+            has_independent_trips: false,
+            profile: None,
             is_interactive: false,
             debug_socket: None,
             plugins: Vec::new(),

@@ -1,6 +1,6 @@
 //! Supplies the built-in functions: ours where we have one, and otherwise libclc's.
 
-pub mod printf;
+mod printf;
 mod wrappers;
 
 use crate::target::Target;
@@ -12,6 +12,7 @@ const LIBRARY: &str = concat!(
     include_str!("machines.clcpp"),
     include_str!("atomics.clcpp"),
     include_str!("groups.clcpp"),
+    include_str!("integers.clcpp"),
     include_str!("halves.clcpp"),
 );
 
@@ -22,13 +23,14 @@ fn most_items(target: &Target) -> u32 {
     if target.is_cpu() { 4096 } else { 1024 }
 }
 
-pub fn link(tools: &Tools, target: &Target, mut module: Module) -> Result<Module, BuildError> {
-    printf::prepare(&mut module, target)?;
+/// `flushes` says whether subnormal numbers may be taken for zero.
+pub fn link(tools: &Tools, target: &Target, mut module: Module, flushes: bool) -> Result<Module, BuildError> {
+    printf::prepare(tools, &mut module, target)?;
     let declared = module.functions.iter().filter(|function| !function.is_defined());
     let wrappers: String = declared.filter_map(|function| wrappers::write(function, target)).collect();
     let mut files = vec![tools.save("program.ll", module.to_string())?];
     if !wrappers.is_empty() {
-        files.push(tools.save("supplied.bc", compile(tools, target, &wrappers)?)?);
+        files.push(tools.save("supplied.bc", compile(tools, target, &wrappers, flushes)?)?);
     }
     let library = if matches!(target, Target::Amd(_)) { "amdgcn-amd-amdhsa.bc" } else { "nvptx64--.bc" };
     files.push(tools.need(tools::LIBCLC)?.join(library));
@@ -46,11 +48,12 @@ pub fn link(tools: &Tools, target: &Target, mut module: Module) -> Result<Module
     Ok(linked)
 }
 
-fn compile(tools: &Tools, target: &Target, wrappers: &str) -> Result<Vec<u8>, BuildError> {
+fn compile(tools: &Tools, target: &Target, wrappers: &str, flushes: bool) -> Result<Vec<u8>, BuildError> {
     let source = Source::from_text("supplied.clcpp", [LIBRARY, wrappers].concat().into_bytes());
     let mut arguments = target.clang_arguments();
     arguments.extend([format!("-D{}", target.family()), format!("-DLANES={}", target.lanes())]);
     arguments.extend(["-c", "-O2", "-w", "-fno-strict-aliasing"].map(str::to_owned));
+    arguments.push(format!("-DFLUSHES={flushes}"));
     match clang::run(&arguments, &tools.toolchain, &source, &BuildOptions::default()) {
         Ok(output) => Ok(output.bitcode),
         Err(BuildError::Invalid(log)) => Err(BuildError::Internal(format!("a built-in does not compile\n{log}"))),
@@ -79,7 +82,7 @@ pub fn check_complete(module: &Module, target: &Target) -> Result<(), BuildError
     let is_provided = |name: &str| ["llvm.", "__kernlens_", "printf", "vprintf"].iter().any(|it| name.starts_with(it));
     let defined: std::collections::BTreeSet<_> =
         module.functions.iter().filter(|it| it.is_defined()).map(|it| it.name.as_str()).collect();
-    let (mut lacking, mut undefined) = (Vec::new(), Vec::new());
+    let (mut lacking, mut undefined, mut has_sampler) = (Vec::new(), Vec::new(), false);
     for line in module.functions.iter().filter(|it| reached.contains_key(&it.name)).flat_map(|it| it.lines()) {
         let Some(callee) = instruction::callee(line).filter(|it| !is_provided(it) && !defined.contains(it)) else {
             continue;
@@ -89,11 +92,12 @@ pub fn check_complete(module: &Module, target: &Target) -> Result<(), BuildError
             (name, false) => undefined.push(format!("{place}`{name}` is declared, but none of the files defines it")),
             _ if matches!(target, Target::Spirv { .. }) => {}
             // It comes with a call that reads an image.
-            (name, true) if name == "translate_sampler_initializer" && !lacking.is_empty() => {}
+            (name, true) if name == "translate_sampler_initializer" => has_sampler = true,
             (name, true) => lacking.push(format!("\n{place}`{name}` is not available")),
         }
     }
     lacking.dedup();
+    lacking.extend((has_sampler && lacking.is_empty()).then(|| "\nsamplers are not available".to_owned()));
     match (undefined.is_empty(), lacking.is_empty()) {
         (false, _) => Err(BuildError::Invalid(undefined.join("\n"))),
         (true, false) => Err(BuildError::Unsupported(format!("these built-ins on {target}:{}", lacking.concat()))),

@@ -2,19 +2,21 @@
 
 use crate::target::Target;
 use crate::text::{Module, instruction, unescape};
+use crate::tools::{self, Tools};
 use instruction::{split_outside, type_of, value_of};
 use kernlens_front::BuildError;
 use regex_lite::Regex;
 
 const CONVERSION: &str = r"%%|%([-+ #0]*\d*(?:\.\d*)?)(?:v(\d+))?(hh|hl|h|l)?([diouxXfFeEgGaAcsp])";
 
-pub fn prepare(module: &mut Module, target: &Target) -> Result<(), BuildError> {
+pub fn prepare(tools: &Tools, module: &mut Module, target: &Target) -> Result<(), BuildError> {
     if module.function("printf").is_none_or(|function| function.is_defined()) {
         return Ok(());
     }
     if let Target::Amd(_) = target {
-        // LLVM's own lowering calls this. It has to be there before the optimiser runs, and to stay until then.
-        module.append("declare ptr addrspace(1) @__printf_alloc(i32)");
+        // LLVM has a lowering, which calls a function of our library.
+        let lowered = tools.run(tools::OPT, ["-S", "-passes=amdgpu-printf-runtime-binding"], module.to_string())?;
+        *module = Module::parse(&lowered.text());
         return Ok(());
     }
     let pattern = Regex::new(CONVERSION).expect("the pattern is valid");

@@ -90,6 +90,7 @@ pub fn write(function: &Function, target: &Target) -> Option<String> {
 fn supplied(name: &str, params: &[Param], arguments: &[String], target: &Target) -> Option<String> {
     let name = name.trim_end_matches("_explicit").replacen("atom_", "atomic_", 1);
     let (list, first) = (arguments.join(", "), params.first().map(|param| param.ty));
+    let name = if name == "dot" && !first?.scalar.is_float() { "integer_dot".into() } else { name };
     match mark(&name, target) {
         Some("BUILTIN" | "GENERIC") => Some(format!("return supplied::{name}({list});")),
         Some(_) if first?.scalar != Scalar::F32 => None,
@@ -143,7 +144,8 @@ fn through_float(name: &str, params: &[Param], arguments: &[String], target: &Ta
             format!("return halves::narrow_mask({name}({}));", each("widen"))
         }
         _ if name.starts_with("convert_") => format!("return {name}({});", each("widen")),
-        _ if name == "nextafter" || name.contains("image") || name.contains("group") => return None,
+        "nextafter" => "return halves::next(a0, a1);".into(),
+        _ if name.contains("image") || name.contains("group") => return None,
         _ => format!("return halves::narrow({name}({}));", each("widen")),
     })
 }

@@ -7,9 +7,9 @@ use crate::listing::Listing;
 use crate::outline::Outline;
 use crate::resources::{Resources, mix};
 use crate::target::Target;
-use crate::text::{Module, Place};
+use crate::text::{Module, Place, instruction};
 pub use remarks::PASSES;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Messages about lines, by function.
 pub struct Feedback<'a> {
@@ -37,6 +37,11 @@ impl<'a> Feedback<'a> {
                 said.push(text);
             }
         }
+    }
+
+    /// For when the code that the messages were about is not used.
+    pub fn forget(&mut self) {
+        self.messages.clear();
     }
 
     pub fn note_resources(&mut self, target: &Target, kernels: &[Resources]) {
@@ -83,6 +88,25 @@ impl<'a> Feedback<'a> {
         }
     }
 
+    /// LLVM has no remark for this, so a loop is fused if it holds the stores of one beside it.
+    pub fn note_fusion(&mut self, optimised: &Module) {
+        let (metadata, outline) = (&optimised.metadata, self.outline);
+        for function in &optimised.functions {
+            for found in function.loops() {
+                let Some((start, end)) = metadata.loop_span(found.node) else { continue };
+                let stores = function.lines_in(&found).filter(|line| instruction::opcode(line) == "store");
+                let homes = stores.filter_map(|line| outline.loop_at(&metadata.place_of(line)?));
+                let owner = |place| outline.function_at(place).map(|it| &it.symbol);
+                let beside = homes.filter(|it| it.last_line < start.line || it.start.line > end.line);
+                let all: BTreeSet<_> =
+                    beside.map(|it| &it.start).filter(|it| owner(it) == owner(&start)).chain([&start]).collect();
+                if let (Some(first), count @ 2..) = (all.first(), all.len()) {
+                    self.say(&["-Minfo=loop"], first, format!("{count} loops fused"));
+                }
+            }
+        }
+    }
+
     /// `before` and `after` are the program on either side of the optimiser.
     pub fn note_parameters(&mut self, before: &Module, after: &Module) {
         for written in &self.outline.functions {
@@ -115,8 +139,7 @@ pub fn call_graph(module: &Module, outline: &Outline) -> String {
     let mut text = String::new();
     for written in outline.functions.iter().filter(|function| !function.is_kernel) {
         let callees = module.function(&written.symbol).into_iter().flat_map(|function| function.callees());
-        let names: std::collections::BTreeSet<_> =
-            callees.filter_map(|it| Some(outline.named(it)?.name.as_str())).collect();
+        let names: BTreeSet<_> = callees.filter_map(|it| Some(outline.named(it)?.name.as_str())).collect();
         let names = Vec::from_iter(names).join(", ");
         text += &format!("{} calls {}\n", written.name, if names.is_empty() { "nothing" } else { &names });
     }

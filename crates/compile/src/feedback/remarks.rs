@@ -4,8 +4,7 @@ use super::Feedback;
 use crate::text::{Module, Place, instruction};
 use yaml_rust2::{Yaml, YamlLoader};
 
-pub const PASSES: &str =
-    "^(inline|loop-unroll|loop-vectorize|slp-vectorizer|loop-idiom|loop-fusion|loop-distribute|gvn|licm)$";
+pub const PASSES: &str = "^(inline|loop-unroll|loop-vectorize|slp-vectorizer|loop-idiom|loop-distribute|gvn|licm)$";
 
 const LOOP: &[&str] = &["-Minfo=loop"];
 const SIMD: &[&str] = &["-Minfo=vect", "-Minfo=loop"];
@@ -53,12 +52,19 @@ impl Feedback<'_> {
                 self.outline.loop_at(&optimised.metadata.place_of(line)?).map(|found| found.start.clone())
             })
             .collect();
+        let mut gone = Vec::new();
         for record in &YamlLoader::load_from_str(yaml).unwrap_or_default() {
             let at = &record["DebugLoc"];
             let [line, column] = ["Line", "Column"].map(|key| at[key].as_i64().unwrap_or(0) as u32);
             let file = text(&at["File"]).unwrap_or_default().trim_start_matches("./").to_owned();
             let remark = Remark { record, place: Place { file, line, column } };
-            match (record["Pass"].as_str().unwrap_or_default(), record["Name"].as_str().unwrap_or_default()) {
+            let (pass, name) =
+                (record["Pass"].as_str().unwrap_or_default(), record["Name"].as_str().unwrap_or_default());
+            let around = self.outline.loop_at(&remark.place).map(|found| &found.start);
+            gone.extend(around.filter(|start| name == "FullyUnrolled" && **start == remark.place));
+            match (pass, name) {
+                // These are now about a loop further out.
+                ("gvn" | "licm", _) if around.is_some_and(|start| gone.contains(&start)) => {}
                 ("inline", name) => self.note_call(name, &remark),
                 ("loop-vectorize", name) => self.note_simd(name, &remark, &reducing),
                 (pass, name) => self.note_other(pass, name, &remark),
@@ -105,9 +111,11 @@ impl Feedback<'_> {
         // A loop that was unrolled away leaves its remarks to the loop over work-items.
         let Some(found) = self.outline.loop_at(place).filter(|_| place.column > 0) else { return };
         let text = match name {
-            "UnsafeDep" | "CantIdentifyArrayBounds" | "CantReorderMemOps" | "CantCheckMemDepsAtRunTime" => {
-                "Loop not vectorized: data dependency".to_owned()
-            }
+            "UnsafeDep"
+            | "CantIdentifyArrayBounds"
+            | "CantReorderMemOps"
+            | "CantCheckMemDepsAtRunTime"
+            | "TooManyMemoryRuntimeChecks" => "Loop not vectorized: data dependency".to_owned(),
             "NonReductionValueUsedOutsideLoop" => "Loop not vectorized: data dependency through a variable".to_owned(),
             "CantVectorizeLibcall" | "CantVectorizeCall" => {
                 "Loop not vectorized/parallelized: contains call".to_owned()
@@ -147,7 +155,6 @@ impl Feedback<'_> {
                 };
                 (LOOP, around, format!("Memory {kind} idiom, loop replaced by call to {call}"))
             }
-            (_, "FuseCounter") => (LOOP, around, "2 loops fused".to_owned()),
             (_, "Distribute") => (LOOP, around, "Loop distributed".to_owned()),
             (_, "StoresVectorized") => {
                 (&["-Minfo=vect"], Some(place), "Generated vector simd code for the statements".to_owned())

@@ -144,8 +144,9 @@ impl Flags {
         let mut naming = None;
         for mut items in list.split(',') {
             loop {
-                // A colon after a sub-option that has no value, as in `tesla:cc90`, is a comma.
-                let split = items.split_once(':').filter(|(first, _)| find(items).is_none() && find(first).is_some());
+                // A colon after a sub-option that is spelled without one, as in `tesla:cc90`, is a comma.
+                let is_whole = |first| find(first).is_some_and(|(option, _)| !option.spelling.contains(':'));
+                let split = items.split_once(':').filter(|(first, _)| is_whole(first));
                 let item = split.map_or(items, |(first, _)| first);
                 let named =
                     naming.filter(|_| !item.contains(':')).map(|row| (row, Match { on: true, value: Some(item) }));

@@ -79,3 +79,12 @@ fn no_text_makes_the_parser_panic() {
         assert!(Flags::parse(&format!("-ta={text}")).map_or_else(|error| !error.0.is_empty(), |it| it.level() < 4));
     }
 }
+
+/// `UPDATE_EXPECT=1 cargo test -p kernlens-compile reference` rewrites the page.
+#[test]
+fn the_reference_page_is_made_from_the_table() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/flags.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let introduction = page.split("\n## ").next().unwrap();
+    expect_test::expect_file![path].assert_eq(&format!("{introduction}{}", help::reference()));
+}

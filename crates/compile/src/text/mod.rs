@@ -16,8 +16,17 @@ use std::fmt;
 /// clang gives each kernel a wrapper with its name, and puts the body in a function with this prefix.
 pub const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
-const LINKAGES: [&str; 8] =
-    ["internal", "private", "linkonce_odr", "weak_odr", "weak", "available_externally", "hidden", "protected"];
+const LINKAGES: [&str; 9] = [
+    "dso_local",
+    "internal",
+    "private",
+    "linkonce_odr",
+    "weak_odr",
+    "weak",
+    "available_externally",
+    "hidden",
+    "protected",
+];
 
 #[derive(Default)]
 pub struct Module {
@@ -88,7 +97,7 @@ impl Module {
     }
 
     pub fn kernels(&self) -> impl Iterator<Item = &Function> {
-        self.functions.iter().filter(|function| function.is_kernel())
+        self.functions.iter().filter(|function| function.is_kernel() && !function.is_constructor())
     }
 
     /// The user's functions, beside the metadata that edits to them need.
@@ -219,6 +228,11 @@ impl Function {
 
     pub fn is_kernel(&self) -> bool {
         self.is_defined() && self.lead.split(' ').any(|word| word.ends_with("_kernel"))
+    }
+
+    /// C++ for OpenCL has a kernel that runs the constructors of global objects.
+    pub fn is_constructor(&self) -> bool {
+        self.name.starts_with("_GLOBAL__")
     }
 
     pub fn is_kernel_body(&self) -> bool {

@@ -21,8 +21,7 @@ pub fn apply(module: &mut Module, flags: &Flags, libraries: &[String]) {
             if function.is_kernel_body() || flags.is_off("-Mipa=libinline") {
                 function.set_inlined(function.is_kernel_body() || !is_maths);
             }
-            // The back end for AMD calls this one of its own accord.
-            function.set_linkage(if function.name == "__printf_alloc" { "hidden" } else { "internal" });
+            function.set_linkage("internal");
             continue;
         };
         let name = written.name.as_str();

@@ -31,11 +31,11 @@ pub fn apply(module: &mut Module, flags: &Flags, target: &Target) {
         }
     }
     if target.is_cpu() && flags.is_on("-Mcache_align") {
-        align_arrays(module);
+        align_aggregates(module);
     }
 }
 
-fn align_arrays(module: &mut Module) {
+fn align_aggregates(module: &mut Module) {
     let types = Module {
         lines: module.lines.iter().filter(|line| line.starts_with('%')).cloned().collect(),
         ..Module::default()
@@ -44,9 +44,10 @@ fn align_arrays(module: &mut Module) {
     let slots =
         module.functions.iter_mut().flat_map(Function::lines_mut).filter(|it| instruction::opcode(it) == "alloca");
     for line in variables.chain(slots) {
-        let array = instruction::split_outside(line, ' ').find(|word| word.starts_with('['));
+        let is_aggregate = |word: &&str| ["[", "{", "<{", "%"].iter().any(|start| word.starts_with(start));
+        let aggregate = instruction::split_outside(line, ' ').skip(1).find(is_aggregate);
         if let Some((before, rest)) = line.rsplit_once(", align ")
-            && array.is_some_and(|ty| types.layout(ty.trim_end_matches(',')).0 >= SMALLEST_ALIGNED)
+            && aggregate.is_some_and(|ty| types.layout(ty.trim_end_matches(',')).0 >= SMALLEST_ALIGNED)
         {
             let (alignment, after) = rest.split_at(rest.find(',').unwrap_or(rest.len()));
             *line = format!("{before}, align {}{after}", alignment.parse().unwrap_or(0).max(CACHE_LINE));

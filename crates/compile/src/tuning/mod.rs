@@ -6,6 +6,7 @@ mod loops;
 mod memory;
 mod pipeline;
 pub mod prefetch;
+pub mod profile;
 
 use crate::flags::Flags;
 use crate::target::Target;

@@ -59,7 +59,8 @@ pub fn opt_arguments(flags: &Flags, target: &Target) -> Vec<String> {
         .when(idiom_is_off || !target.is_cpu(), "loop-idiom")
         .when(flags.is_off("-Mlre"), "loop-load-elim")
         .when(flags.is_off("-Mdse"), "dse")
-        .when(flags.is_off("-Mpropcond"), "correlated-propagation constraint-elimination");
+        .when(flags.is_off("-Mpropcond"), "correlated-propagation constraint-elimination")
+        .when(flags.is_off("-Mpropcond") && !flags.is_on("-Mipa"), "ipsccp");
     for (key, pass) in IPA_PASSES {
         disabled.when(flags.is_off(key), pass);
     }
@@ -71,7 +72,8 @@ pub fn opt_arguments(flags: &Flags, target: &Target) -> Vec<String> {
         .when(flags.is_off("-Mvect=sizelimit") || flags.is_off("-Mdepchk"), "-hints-allow-reordering=false")
         .when(flags.is_off("-Mpre"), "-enable-pre=false")
         .when(flags.is_off("-Mpre") && !flags.is_on("-Mlre"), "-enable-load-pre=false")
-        .when(flags.is_off("-Mlre"), "-enable-load-in-loop-pre=false")
+        // A dependence that has moved into a register can no longer be split off.
+        .when(flags.is_off("-Mlre") || flags.is_on("-Mvect=partial"), "-enable-load-in-loop-pre=false")
         .when(flags.is_on("-Mpre=all"), "-enable-gvn-hoist")
         .when(flags.is_on("-Mvect=fuse"), "-enable-loopfusion")
         .when(flags.is_on("-Mvect=partial"), "-enable-loop-distribute")
@@ -82,9 +84,11 @@ pub fn opt_arguments(flags: &Flags, target: &Target) -> Vec<String> {
         .when(flags.is_off("-Munroll") || flags.level() == 1, "-disable-loop-unrolling")
         .when(flags.is_off("-Munroll"), "-force-vector-interleave=1");
     match super::loops::unrolling(flags, "-Munroll=c", target) {
-        Some(trips) => list.when(true, &format!("-unroll-full-max-count={trips} -unroll-threshold=10000")),
+        // Unrolling in part would take all the trips of a short loop.
+        Some(trips) => list
+            .when(true, &format!("-unroll-full-max-count={trips} -unroll-threshold=10000 -unroll-allow-partial=false")),
         // Private arrays only reach registers when their loops are gone, and calls are dear.
-        None => list.when(matches!(target, Target::Nvidia(_)), "-unroll-threshold=2500"),
+        None => list.when(matches!(target, Target::Nvidia(_)), "-unroll-threshold=6000"),
     };
     list.when(matches!(target, Target::Nvidia(_) | Target::Amd(_)) && flags.level() > 1, "-inline-threshold=1000");
     list.0.extend(features(flags, target));
@@ -95,7 +99,11 @@ fn features(flags: &Flags, target: &Target) -> Vec<String> {
     let mut list = List::default();
     list.when(flags.is_off("-Mvect=gather"), "-mattr=+prefer-no-gather,+prefer-no-scatter")
         .when(flags.is_on("-Mvect=gather"), "-mattr=+fast-gather")
-        .when(flags.is_on("-Mprefetch=w"), "-mattr=+prfchw");
+        .when(flags.is_on("-Mprefetch=w"), "-mattr=+prfchw")
+        .when(
+            flags.is_on("-Mfprelaxed=sqrt") || flags.is_on("-Mfpapprox=sqrt"),
+            "-mattr=-fast-scalar-fsqrt,-fast-vector-fsqrt",
+        );
     if target.is_cpu() { list.0 } else { Vec::new() }
 }
 
@@ -109,7 +117,7 @@ pub fn llc_arguments(flags: &Flags, target: &Target) -> Vec<String> {
             .when(flags.is_on("-Msmart"), "-post-RA-scheduler")
             .when(flags.is_off("-Msmart"), "-post-RA-scheduler=false"),
         Target::Nvidia(_) => list.when(flags.is_off("-Mvect"), "-disable-nvptx-load-store-vectorizer"),
-        _ => list.when(flags.is_off("-Mvect"), "-amdgpu-load-store-vectorizer=false"),
+        _ => list.when(flags.is_off("-Mvect"), "-amdgpu-load-store-vectorizer=false -mattr=-load-store-opt"),
     };
     list.0.extend(features(flags, target));
     list.0

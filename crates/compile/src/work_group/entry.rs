@@ -146,7 +146,7 @@ pub fn write(step: &Function, shape: &Shape, flags: &Flags, metadata: &mut Metad
     restore.into_iter().for_each(|line| out.act(line));
     let declarations = "declare i64 @llvm.umin.i64(i64, i64)\ndeclare i32 @llvm.umin.i32(i32, i32)
         declare void @llvm.x86.sse.stmxcsr(ptr)\ndeclare void @llvm.x86.sse.ldmxcsr(ptr)
-        declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)\n";
+        declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)\ndeclare void @llvm.assume(i1)\n";
     [launch, out.finish(&group_function, "ptr %arguments, ptr %range, ptr %group"), declarations.into()].concat()
 }
 
@@ -165,6 +165,8 @@ fn describe_group(out: &mut Writer, record: &str, variables: &[Variable]) -> [St
         let before = out.value(format!("mul i64 {id}, {full}"));
         let rest = out.value(format!("sub i64 {global}, {before}"));
         let size = out.value(format!("call i64 @llvm.umin.i64(i64 {full}, i64 {rest})"));
+        let has_items = out.value(format!("icmp ne i64 {size}, 0"));
+        out.act(format!("call void @llvm.assume(i1 {has_items})"));
         for (first, value) in [
             (item::LOCAL_ID, "0"),
             (item::GROUP_ID, &id),

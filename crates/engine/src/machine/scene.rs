@@ -6,7 +6,7 @@ use crate::findings::Spot;
 use crate::plan::{Node, ObjectId, Provider, Site, tag};
 use crate::stage::Home;
 use crate::{Launch, Program};
-use kernlens_evidence::{Place, WorkItem};
+use kernlens_evidence::{Element, Place, WorkItem};
 use kernlens_ir::{Function, Inst, Position, Space, Type, Variable};
 
 pub struct Scene<'a> {
@@ -176,6 +176,13 @@ impl<'a> Scene<'a> {
         let mut bytes = vec![0; size as usize];
         flat(self.machine.stage, &self.machine.locals, home).read(offset, &mut bytes);
         Some(bytes)
+    }
+
+    /// What the source calls these bytes; `None` unless one object holds them all.
+    pub fn element(&self, lane: usize, address: u64, size: u64) -> Option<Element> {
+        let (stage, (_, offset)) = (self.machine.stage, self.find(lane, address, size)?);
+        let id = tag::object(stage.tag_at(address));
+        Some(stage.element(id, (offset - stage.objects[id as usize].start) as i64, size))
     }
 
     /// The address space that an address lies in.

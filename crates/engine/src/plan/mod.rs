@@ -15,7 +15,7 @@ mod reach;
 mod step;
 mod tidy;
 
-use crate::{Argument, Control, Error, Interests, Launch, Settings};
+use crate::{Argument, Assumptions, Control, Error, Interests, Launch, Settings};
 use cranelift_entity::PrimaryMap;
 pub use graph::{Action, FloatCheck, FloatSource, ImageAccess, Node, Preset, Probe, Reg};
 use kernlens_evidence::Kind;
@@ -86,6 +86,7 @@ pub struct Variant {
     /// Whether two arguments are views of one buffer, which `restrict` may forbid.
     pub arguments_alias: bool,
     pub checks_floats: bool,
+    pub assumptions: Assumptions,
     /// Of the observer, if there is one.
     pub interests: Option<Interests>,
 }
@@ -101,7 +102,12 @@ impl Variant {
         let arguments_alias = buffers()
             .enumerate()
             .any(|(index, buffer)| buffers().take(index).any(|earlier| Arc::ptr_eq(buffer, earlier)));
-        Self { arguments_alias, checks_floats: settings.checks.has(Kind::FpException), interests: control.interests() }
+        Self {
+            arguments_alias,
+            checks_floats: settings.checks.has(Kind::FpException),
+            assumptions: settings.assumptions,
+            interests: control.interests(),
+        }
     }
 }
 
@@ -140,6 +146,10 @@ impl Plan {
     pub fn new(module: &Module, kernel: &Kernel, variant: Variant) -> Result<Self, Error> {
         let is_for_debugging = variant.interests.is_some_and(|interests| interests.debugging);
         let mut module = std::borrow::Cow::Borrowed(module);
+        if variant.assumptions.has_safe_pointers {
+            let functions = module.to_mut().functions.values_mut();
+            functions.filter(|function| function.is_defined()).for_each(passes::restrict_parameters);
+        }
         if is_for_debugging {
             for (id, function) in module.to_mut().functions.iter_mut().filter(|(_, function)| function.is_defined()) {
                 passes::mark_for_debugging(function, id == kernel.function);

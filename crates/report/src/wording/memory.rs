@@ -144,6 +144,14 @@ impl Words<'_> {
         self.help("pass memory that does not overlap, or drop `restrict`");
     }
 
+    pub(super) fn dependence(&mut self, access: Access, element: &Element, (earlier, place): (Access, &Place)) {
+        let (doer, done) = (self.doer(access), participle(earlier));
+        let message = format!("{doer} {}, which an earlier trip of the loop has {done}", name(element));
+        self.say(message, &format!("{} here", participle(access)));
+        self.also(place, &format!("{done} here, in an earlier trip"));
+        self.help("`-Mnodepchk` promises that trips are independent; drop it, or keep the value in a variable");
+    }
+
     pub(super) fn foreign_private(&mut self, access: Access) {
         self.say(
             format!("{} the private memory of another work-item", self.doer(access)),

@@ -34,6 +34,14 @@ impl Finding {
         words.describe();
         words.finding
     }
+
+    /// For a run in which a flag, and not the source, has made pointers `restrict`.
+    pub fn blame_safe_pointers(&mut self) {
+        if self.kind == kernlens_evidence::Kind::RestrictAlias {
+            self.notes.push("`-Msafeptr` makes every pointer parameter `restrict`".into());
+            self.help = Some("pass memory that does not overlap, or drop `-Msafeptr` and `restrict`".into());
+        }
+    }
 }
 
 impl Words<'_> {
@@ -52,6 +60,9 @@ impl Words<'_> {
             Fault::ImageMisuse { access, ref image, ref misuse } => self.image_misuse(access, image, misuse),
             Fault::Alias { access, ref element, ref pointer, based_access, ref based_place } => {
                 self.alias(access, element, pointer, (based_access, based_place))
+            }
+            Fault::Dependence { access, ref element, earlier_access, ref earlier_place } => {
+                self.dependence(access, element, (earlier_access, earlier_place))
             }
             Fault::FloatException { exception, operation, ref operands, result } => {
                 self.float_exception(exception, operation, operands, result)

@@ -35,6 +35,14 @@ pub fn copy_sign(e: &mut Emitter, scalar: Scalar, to: Reg, from: Reg) -> Reg {
     bitselect(e, to, from, sign)
 }
 
+/// A subnormal number becomes a zero of the same sign.
+pub fn flush(e: &mut Emitter, scalar: Scalar, x: Reg) -> Reg {
+    let magnitude = magnitude(e, scalar, x);
+    let (is_tiny, sign) =
+        (e.int_by(IntOp::UnsignedLess, magnitude, least_normal(scalar)), e.int_by(IntOp::And, x, sign_bit(scalar)));
+    e.select(is_tiny, sign, x)
+}
+
 pub fn classify(e: &mut Emitter, class: Class, scalar: Scalar, x: Reg) -> Reg {
     let (magnitude, infinity) = (magnitude(e, scalar, x), e.constant(infinity(scalar), width_of(scalar)));
     match class {

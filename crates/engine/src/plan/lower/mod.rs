@@ -9,6 +9,7 @@ mod pointers;
 mod probes;
 mod promises;
 mod selection;
+mod subnormals;
 
 use super::emitter::{Emitter, width_of};
 use super::graph::{self, Action, FloatCheck, FloatSource, Graph, Jump, Preset, Reg};
@@ -163,10 +164,7 @@ impl Lowering<'_> {
             for &value in &data.insts {
                 let inst = &function.insts[value];
                 self.e.move_to(inst.position);
-                let parts = self.inst(inst)?;
-                if self.variant.checks_floats {
-                    self.check_floats(inst, &parts);
-                }
+                let parts = self.inst_with_flushing(inst)?;
                 self.define(value, parts);
                 self.probe_inst(value);
             }

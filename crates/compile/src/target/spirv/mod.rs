@@ -1,11 +1,19 @@
 //! SPIR-V, which is always validated.
 
+mod repair;
+
+use crate::text::Module;
 use crate::tools::{self, Tools};
 use kernlens_front::BuildError;
 
-pub fn generate(tools: &Tools, module: &str) -> Result<Vec<u8>, BuildError> {
+/// A module only declares those that it uses.
+const EXTENSIONS: &str = "-spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
+    +SPV_EXT_shader_atomic_float16_add,+SPV_KHR_subgroup_rotate,+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product";
+
+pub fn generate(tools: &Tools, mut module: Module) -> Result<Vec<u8>, BuildError> {
+    repair::apply(&mut module);
     // Drivers optimise again, and the back end's own passes make types that SPIR-V lacks.
-    let binary = tools.run(tools::LLC, ["-O0", "-filetype=obj"], module)?.output;
+    let binary = tools.run(tools::LLC, ["-O0", "-filetype=obj", EXTENSIONS], module.to_string())?.output;
     match tools.attempt(tools::SPIRV_VAL, ["-"], &binary)? {
         Ok(_) => Ok(binary),
         Err(log) => Err(BuildError::Internal(format!("LLVM made SPIR-V that is not valid\n{log}"))),
