@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod building;
+mod compile;
 mod data_files;
 mod debugger;
 mod harness;

@@ -8,7 +8,7 @@ use std::process::Command;
 const WRITE: &str = "Invalid write of size 4 at global memory address";
 
 /// With `./host`, which runs this source.
-fn with_host(source: &str) -> Folder {
+pub fn with_host(source: &str) -> Folder {
     let folder = Folder::new();
     folder.write("k.cl", source).write("host.c", include_str!("fixtures/scripted_host.c"));
     folder.finish(folder.command("cc").args(["host.c", "-o", "host", "-lOpenCL"]).output()).expect(0, "");
@@ -20,7 +20,7 @@ impl Folder {
         self.finish(self.link("oclgrind").args(line.split(' ')).output())
     }
 
-    fn own_run(&self, line: &str) -> Command {
+    pub fn own_run(&self, line: &str) -> Command {
         let mut command = self.command(KERNLENS);
         command.arg("run").args(line.split(' '));
         command

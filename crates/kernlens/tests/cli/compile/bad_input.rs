@@ -1,0 +1,71 @@
+use super::SAXPY;
+use crate::harness::{Folder, KERNLENS};
+use std::os::unix::fs::PermissionsExt;
+
+#[test]
+fn mistakes_suggest_the_nearest_name() {
+    let folder = Folder::with_source(SAXPY);
+    for (words, advice) in [
+        ("-Munrol", "`-Munroll`"),
+        ("-Mvect=asoc", "`assoc`"),
+        ("-ta=telsa", "`tesla`"),
+        ("-ta=tesla:cc91", "`cc90`"),
+        ("-ta=radeon:tahitti", "`tahiti`"),
+        ("-tp haswel", "`haswell`"),
+        ("-cl-std=CL2.5", "CL2.0"),
+        ("-cl-fast-relaxed-mth", "-cl-fast-relaxed-math"),
+        ("--build-options=-Minlin", "`-Minline`"),
+        ("--baselin x", "--baseline"),
+    ] {
+        folder.compile(&format!("k.cl {words}")).expect(2, advice);
+    }
+    folder.write("k.sim", "").sim(&["-Mflush", "k.sim"]).expect(2, "`-Mflushz`");
+}
+
+#[test]
+fn flags_without_a_meaning_get_a_note_and_change_nothing() {
+    let folder = Folder::with_source(SAXPY);
+    let idle = ["-Mdalign", "-Msmartalloc=huge", "-lacml", "-Mprefetch", "-Mpfi", "--no_rtti"];
+    let run = folder.compile(&format!("k.cl -ta=tesla -S {}", idle.join(" ")));
+    for flag in idle {
+        run.expect(0, &format!("`{}` has no effect", flag.trim_end_matches("=huge")));
+    }
+    assert_eq!(run.stdout, folder.compile("k.cl -ta=tesla -S").stdout);
+}
+
+#[test]
+fn a_back_end_that_crashes_is_our_fault() {
+    let folder = Folder::with_source(SAXPY);
+    folder.write("llc", "#!/bin/sh\nulimit -c 0\nkill -SEGV $$\n");
+    std::fs::set_permissions(folder.path("llc"), PermissionsExt::from_mode(0o755)).unwrap();
+    let mut command = folder.command(KERNLENS);
+    command.args(["compile", "k.cl", "-o", "k.ptx"]).env("KERNLENS_LLC", "llc");
+    folder.finish(command.output()).expect(3, "`llc` crashed");
+    assert!(!folder.path("k.ptx").exists());
+}
+
+#[test]
+fn what_a_target_lacks_is_named_at_its_line_and_no_output_is_left() {
+    let folder = Folder::with_source(
+        "kernel void k(read_only image2d_t image, global float4 *out) {\n  *out = read_imagef(image, (int2)0);\n}",
+    );
+    folder.write("out.spirv.spv", "old");
+    folder.compile("k.cl -ta=spirv,tesla -o out").expect(3, "k.cl:2:10: `read_imagef` is not available");
+    assert_eq!(folder.read("out.spirv.spv"), "old");
+    folder.write("k.cl", "kernel void k() {\n  enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{});\n}");
+    folder.compile("k.cl -cl-std=CL2.0 -ta=radeon").expect(3, "k.cl:2:3: `enqueue_kernel` is not available");
+}
+
+#[test]
+fn wrong_programs_are_refused_with_their_place() {
+    for (source, message) in [
+        ("kernel void k() {\n  oops;\n}", "k.cl:2:3: error"),
+        ("int f(int);\nkernel void k(global int *a) { *a = f(1); }", "k.cl:2:37: `f` is declared, but none"),
+        ("int f(int x) { return f(x); }\nkernel void k(global int *a) { *a = f(1); }", "k.cl:1: `f` calls itself"),
+    ] {
+        let folder = Folder::with_source(source);
+        folder.compile("k.cl -o k.ptx").expect(2, message);
+        assert!(!folder.path("k.ptx").exists());
+    }
+    Folder::with_source(SAXPY).compile("k.cl -ta=tesla -o k.cl").expect(2, "it is an input");
+}

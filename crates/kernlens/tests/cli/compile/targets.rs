@@ -1,0 +1,110 @@
+//! Inputs, and what each target makes of them.
+
+use super::{SAXPY, fixture};
+use crate::harness::{Folder, KERNLENS};
+
+fn supplied() -> Folder {
+    let folder = Folder::new();
+    for name in ["supplied.cl", "supplied.c", "supplied.sim"] {
+        folder.write(name, std::fs::read(fixture(name)).unwrap());
+    }
+    folder
+}
+
+/// Links `k.o` with a C program, and returns what that prints.
+#[cfg(target_arch = "x86_64")]
+fn run_object(folder: &Folder, program: &str) -> String {
+    folder.finish(folder.command("cc").args([program, "k.o", "-o", "program"]).output()).expect(0, "");
+    folder.finish(folder.command(folder.path("program")).output()).expect(0, "").stdout.clone()
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn x86_objects_run_the_supplied_built_ins_at_each_level() {
+    let folder = supplied();
+    for level in ["-O0", "-O2", "-fast"] {
+        folder.compile(&format!("supplied.cl -cl-std=CL2.0 -tp host {level} --format none -o k.o")).expect(0, "");
+        assert_eq!(run_object(&folder, "supplied.c"), "0 420", "{level}");
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn x86_objects_take_offsets_partial_groups_and_vectors_in_printf() {
+    let folder = Folder::with_source(
+        r#"kernel void k(int2 v) {
+          int total = work_group_reduce_add((int)get_global_id(0));
+          if (get_local_id(0) == 0) printf("%v2hld %d;", v, total);
+        }"#,
+    );
+    folder.write(
+        "main.c",
+        "void k_launch(void **, long *);
+        int main(void) { k_launch((void *[]){(int[]){7, -8}}, (long[]){1, 5, 1, 1, 3, 1, 1, 10, 0, 0}); }",
+    );
+    folder.compile("k.cl -cl-std=CL2.0 -o k.o").expect(0, "");
+    assert_eq!(run_object(&folder, "main.c"), "7,-8 33;7,-8 27;");
+}
+
+#[test]
+fn the_supplied_built_ins_leave_no_symbol_open_on_any_gpu() {
+    let folder = supplied();
+    folder.compile("supplied.cl -cl-std=CL2.0 -ta=tesla:cc90,radeon:gfx1100,gfx90a -o out").expect(0, "");
+    assert!(!folder.read("out.sm_90.ptx").contains(".extern"));
+    // The linker refuses open symbols.
+    assert!(["out.gfx1100.hsaco", "out.gfx90a.hsaco"].iter().all(|name| folder.bytes(name).starts_with(b"\x7fELF")));
+}
+
+#[test]
+fn portable_outputs_run_in_the_simulator() {
+    let source = "kernel void k(global int *a) { a[get_global_id(0)] = work_group_reduce_add(a[get_global_id(0)]); }";
+    let folder = Folder::with_source(source);
+    for name in ["k.spv", "k.klp"] {
+        folder.compile(&format!("k.cl -cl-std=CL2.0 -o {name}")).expect(0, "");
+        folder.write("k.sim", format!("{name}\nk\n4 1 1\n2 1 1\n<size=16 int range=1:1:4 dump>"));
+        folder.sim(&["k.sim"]).expect_values("3 3 7 7");
+    }
+}
+
+#[test]
+fn build_options_are_taken_directly_and_in_one_string() {
+    let folder = Folder::with_source(
+        "#include <size.h>
+        #if __OPENCL_C_VERSION__ != 200 || !defined(__FAST_RELAXED_MATH__)
+        #error the options are lost
+        #endif
+        kernel void k(global int *a) { *a = SIZE * FACTOR; }",
+    );
+    folder.write("my headers/size.h", "#define SIZE 1001");
+    let standard = "-cl-mad-enable -cl-no-signed-zeros -cl-unsafe-math-optimizations -cl-finite-math-only -Werror -w \
+        -cl-single-precision-constant -cl-denorms-are-zero -cl-fp32-correctly-rounded-divide-sqrt -cl-kernel-arg-info \
+        -cl-uniform-work-group-size -cl-no-subgroup-ifp -cl-strict-aliasing -cl-fast-relaxed-math -D FACTOR=7";
+    let direct: Vec<_> = standard.split(' ').chain(["-I", "my headers", "-cl-std=cl2"]).collect();
+    let joined = format!("{standard} -I 'my headers' -cl-std=CL2.0");
+    for words in [&direct[..], &["--build-options", &joined]] {
+        let run =
+            folder.finish(folder.command(KERNLENS).args(["compile", "k.cl", "-ta=tesla", "-S"]).args(words).output());
+        assert!(run.expect(0, "").stdout.contains("7007"));
+    }
+}
+
+#[test]
+fn several_files_and_cpp_are_linked_for_every_target() {
+    let folder = Folder::with_source("int twice(int);\nkernel void k(global int *a) { *a = twice(*a); }");
+    folder.write(
+        "twice.clcpp",
+        "template <class T> T sum(T a) { return a + a; }\nextern \"C\" int twice(int x) { return sum(x); }",
+    );
+    let run = folder.compile("k.cl twice.clcpp -ta=tesla,radeon,host,spirv,klp -o out --report report.json");
+    assert_eq!(run.expect(0, "").report["kernels"].as_array().unwrap().len(), 4);
+    folder.write("k.sim", "out.klp.klp\nk\n1 1 1\n1 1 1\n<size=4 fill=21 dump>").sim(&["k.sim"]).expect_values("42");
+    folder.compile("k.cl k.cl twice.clcpp -ta=tesla").expect(2, "more than one file");
+}
+
+#[test]
+fn assembly_has_the_source_lines() {
+    let folder = Folder::with_source(SAXPY);
+    for target in ["-ta=tesla", "-ta=radeon", "-tp=zen4"] {
+        assert!(folder.compile(&format!("k.cl -S {target}")).stdout.contains("k.cl:3: y[i] += a * x[i];"), "{target}");
+    }
+}
