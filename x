@@ -7,10 +7,12 @@ usage() {
   cat <<'END'
 usage: ./x COMMAND
   demo     build kernlens, and show it finding a bug and passing the fix
-  build    build target/release/kernlens
+  build    build target/release/kernlens, and install the back ends of `kernlens compile`
   test     check formatting and lints, and run the tests
   soak     compare 5,000 random kernels with PoCL, and test the built-ins on many more values
   inputs   run the shared cases from each producer's SPIR-V and bitcode; see docs/inputs.md
+  targets  compile the workloads for every target, run their x86 objects and time the compiler
+  nvidia   check and time their PTX beside NVIDIA's own compiler; needs a GPU and its OpenCL driver
   bench    measure speed and memory beside Oclgrind and PoCL; see docs/performance.md
 END
 }
@@ -55,6 +57,17 @@ conda_install_llvm() {
   return 1
 }
 
+# What `kernlens compile` runs. Without ptxas it only lacks NVIDIA's registers, so that one may fail.
+need_compilers() {
+  need_packages clang-22 llvm-22 lld-22 libclc-22 spirv-tools
+  if "$KERNLENS" doctor | grep -q '^ptxas  *missing'; then
+    need_python_tools
+    say "installing NVIDIA's ptxas"
+    "$PYTHON_TOOLS/bin/pip" install -q --disable-pip-version-check --target "$HOME/.local/share/kernlens/cuda" \
+      'nvidia-cuda-nvcc-cu12==12.9.*' || say "going on without ptxas"
+  fi
+}
+
 build() {
   has cargo || PATH="$PATH:$HOME/.cargo/bin"
   if ! has cargo; then
@@ -80,11 +93,15 @@ demo() {
   "$KERNLENS" sim examples/blur/blur.sim --build-options -DFIXED
 }
 
-lint_python() {
+need_python_tools() {
   if [ ! -x "$PYTHON_TOOLS/bin/mypy" ]; then
     python3 -m venv "$PYTHON_TOOLS" || { apt_install python3-venv && python3 -m venv "$PYTHON_TOOLS"; }
-    "$PYTHON_TOOLS/bin/pip" install -q --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*'
   fi
+  "$PYTHON_TOOLS/bin/pip" install -q --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*' 'numpy==2.2.*'
+}
+
+lint_python() {
+  need_python_tools
   "$PYTHON_TOOLS/bin/ruff" check -q .
   "$PYTHON_TOOLS/bin/ruff" format -q --check .
   "$PYTHON_TOOLS/bin/mypy" --no-error-summary
@@ -107,6 +124,7 @@ soak() {
 
 run_tests() {
   build
+  need_compilers
   need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev
   say "formatting and lints"
   cargo fmt --all --check
@@ -127,6 +145,21 @@ compare_inputs() {
   python3 -B bench/inputs.py "$KERNLENS" "${1:-$SHARED/cases}"
 }
 
+# Any words after the command name folders of workloads.
+on_workloads() {
+  build
+  need_compilers
+  need_python_tools
+  local folders=(crates/kernlens/tests/compiled "${@:2}")
+  [ $# -gt 1 ] || [ ! -d "$SHARED/bench" ] || folders+=("$SHARED/bench/kernels")
+  if [ "$1" = targets ]; then
+    "$PYTHON_TOOLS/bin/python" -B bench/targets.py "$KERNLENS" "${folders[@]}"
+  else
+    "$PYTHON_TOOLS/bin/python" -B bench/nvidia.py build target/ptx "${folders[@]}"
+    "$PYTHON_TOOLS/bin/python" -B bench/nvidia.py run target/ptx "${folders[@]}"
+  fi
+}
+
 bench() {
   build
   need_packages oclgrind pocl-opencl-icd python3-pyopencl
@@ -140,10 +173,11 @@ bench() {
 
 case "${1:-}" in
   demo) demo ;;
-  build) build ;;
+  build) build; need_compilers ;;
   test) run_tests ;;
   soak) soak ;;
   inputs) compare_inputs "${2:-}" ;;
+  targets | nvidia) on_workloads "$@" ;;
   bench) bench ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;
