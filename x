@@ -13,6 +13,7 @@ usage: ./x COMMAND
   inputs   run the shared cases from each producer's SPIR-V and bitcode; see docs/inputs.md
   targets  compile the workloads for every target, run their x86 objects and time the compiler
   nvidia   check and time their PTX beside NVIDIA's own compiler; needs a GPU and its OpenCL driver
+  clients  run other people's OpenCL test suites, beside Oclgrind and PoCL; see docs/clients.md
   bench    measure speed and memory beside Oclgrind and PoCL; see docs/performance.md
 END
 }
@@ -125,7 +126,7 @@ soak() {
 run_tests() {
   build
   need_compilers
-  need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev
+  need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev opencl-headers
   say "formatting and lints"
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings
@@ -160,13 +161,21 @@ on_workloads() {
   fi
 }
 
+compare_clients() {
+  build
+  need_packages oclgrind pocl-opencl-icd piglit clblast-tests python3-pyopencl python3-pytest python3-mako
+  python3 -B bench/clients/compare.py "$KERNLENS" "$@"
+}
+
 bench() {
   build
-  need_packages oclgrind pocl-opencl-icd python3-pyopencl
+  need_packages oclgrind pocl-opencl-icd python3-pyopencl ocl-icd-opencl-dev opencl-headers
   if [ -d "$SHARED/bench" ]; then
     say "speed"
     python3 -B "$SHARED/tools/compare_speed.py" "$KERNLENS"
   fi
+  say "small launches and builds"
+  python3 -B bench/clients/overheads.py "$KERNLENS"
   say "memory"
   python3 -B bench/memory.py "$KERNLENS"
 }
@@ -178,6 +187,7 @@ case "${1:-}" in
   soak) soak ;;
   inputs) compare_inputs "${2:-}" ;;
   targets | nvidia) on_workloads "$@" ;;
+  clients) compare_clients "${@:2}" ;;
   bench) bench ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;

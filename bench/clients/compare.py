@@ -77,7 +77,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="*", choices=["kernlens", *PEERS], default=["kernlens", *PEERS])
     args = parser.parse_args()
 
-    tests = list(suites.clblast())
+    args.results.mkdir(parents=True, exist_ok=True)
+    tests = [*suites.piglit(args.results), *suites.clblast()]
     tests += suites.pyopencl(args.pyopencl.resolve()) if args.pyopencl else []
     tests += suites.conformance(args.conformance.resolve()) if args.conformance else []
     print("| Suite | kernlens, all | kernlens, compared | Oclgrind | PoCL |\n|---|---|---|---|---|")

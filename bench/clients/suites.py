@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SYSTEM_PYTHON = "/usr/bin/python3"  # The one that sees Debian's pyopencl.
+PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
 CLBLAST_ROUTINES = ["xaxpy", "xdot", "xnrm2", "xgemv", "xgemm", "xtrsm"]
 # Each folder, and the words that put it in its reduced mode.
 CONFORMANCE_FOLDERS = {
@@ -36,6 +37,22 @@ class Test:
     command: list[str]
     judge: Judge
     folder: Path | None = None
+
+
+def judge_piglit(output: str, _verdict: str) -> Counter[str]:
+    results = re.findall(r'PIGLIT: \{"result": "(\w+)"', output)[-1:]
+    return Counter(result if result in ("pass", "skip") else "fail" for result in results)
+
+
+def piglit(scratch: Path) -> Iterator[Test]:
+    # One test includes this header from the current folder, and Debian leaves it out.
+    (scratch / "include_test.h").write_text("#define BUILD_OPT 1\n")
+    tester = PIGLIT / "bin/cl-program-tester"
+    for program in sorted(set(PIGLIT.glob("bin/cl-*")) - {tester, *PIGLIT.glob("bin/cl-interop-*")}):
+        yield Test("piglit", program.name, [str(program)], judge_piglit, scratch)
+    for file in sorted([*PIGLIT.glob("tests/cl/program/**/*"), *PIGLIT.glob("generated_tests/cl/**/*")]):
+        if file.suffix in (".cl", ".program_test"):
+            yield Test("piglit", str(file.relative_to(PIGLIT)), [str(tester), str(file)], judge_piglit, scratch)
 
 
 def judge_pytest(_output: str, verdict: str) -> Counter[str]:

@@ -7,6 +7,7 @@ use crate::{Value, capture, host, refusal, require};
 use kernlens_engine::image::Image;
 use kernlens_engine::{Argument, BufferView, Launch, NdRange, Reachable};
 use kernlens_ir::{Parameter, ParameterKind, Space, Variable};
+use kernlens_report::Finding;
 use std::sync::Arc;
 
 /// What a launch takes from its kernel object when it is enqueued.
@@ -73,6 +74,18 @@ fn check_size(kernel: &Kernel, range: &NdRange) -> Result {
         return trial(error, true);
     }
     range.check(definition, limits).map_err(|error| refusal!(InvalidGlobalWorkSize, "`global_work_size`: {error}"))
+}
+
+/// A finding counts elements from the start of the allocation, which a shared pointer need not point at.
+fn explain_offsets(finding: &mut Finding, launch: &Launch) {
+    for (parameter, argument) in launch.kernel.parameters.iter().zip(launch.arguments) {
+        let name = &parameter.variable.name;
+        if let Argument::Buffer(BufferView { entry: entry @ 1.., .. }) = argument
+            && finding.message.contains(&format!("`{name}["))
+        {
+            finding.notes.push(format!("`{name}` is counted from its allocation's start, {entry} bytes before it"));
+        }
+    }
 }
 
 impl Job {
@@ -177,6 +190,7 @@ impl Job {
                 .record(Record::Failure { message: format!("kernel `{}` cannot run: {error}", kernel.name), is_ours });
             Code::OutOfResources
         })?;
+        launched.report.findings.iter_mut().for_each(|finding| explain_offsets(finding, &launch));
         if let Some(before) = before.filter(|_| !launched.report.findings.is_empty()) {
             capture::save(&code, &Launch { arguments: &before, ..launch }, &mut launched.report.findings);
         }

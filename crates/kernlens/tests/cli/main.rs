@@ -6,6 +6,7 @@ mod compile;
 mod data_files;
 mod debugger;
 mod harness;
+mod hosts;
 mod images;
 mod inputs;
 mod kernels;

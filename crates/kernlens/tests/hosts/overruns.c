@@ -1,0 +1,27 @@
+// A kernel that overruns its memory must leave what lies beyond as it was.
+#include "host.h"
+
+int main(int argc, char **argv) {
+  start(argc, argv);
+  cl_kernel count = clCreateKernel(program, "count", NULL);
+  static int host[2 * N];
+  cl_mem whole = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof host, host, NULL);
+  cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){0, BYTES}, NULL);
+  SET(count, 0, part);
+  OK(LAUNCH(queue, count, N + WRONG("sub-buffer"))); // sub-buffer: out-of-bounds `out[64]`
+  clFinish(queue), clReleaseMemObject(part), clReleaseMemObject(whole);
+
+  cl_mem lent = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, BYTES, host, NULL);
+  SET(count, 0, lent);
+  OK(LAUNCH(queue, count, N + WRONG("lent"))); // lent: out-of-bounds `out[64]`
+  clFinish(queue);
+  if (host[N] != 0 || host[N - 1] != N - 1) return 9;
+
+  int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES, 0);
+  OK(clSetKernelArgSVMPointer(count, 0, shared + 1));
+  OK(LAUNCH(queue, count, N - !WRONG("shared"))); // shared: out-of-bounds start, 4 bytes before it
+  clFinish(queue);
+  EXPECT(shared[N - 1] == N - 2);
+  clSVMFree(context, shared), clReleaseMemObject(lent), clReleaseKernel(count);
+  return finish();
+}
