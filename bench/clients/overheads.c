@@ -7,7 +7,7 @@
 
 enum { ITEMS = 64, MOST_ROUNDS = 2001 };
 
-static const char *SOURCE = "kernel void step(global float *x) { x[get_global_id(0)] += 1; }";
+static const char *SOURCE = "kernel void bump(global float *x) { x[get_global_id(0)] += 1; }";
 static cl_context context;
 static cl_command_queue queue;
 static cl_kernel kernel;
@@ -42,7 +42,7 @@ static void build(void) {
   if (kernel) clReleaseKernel(kernel);
   cl_program program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
   check(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
-  kernel = clCreateKernel(program, "step", NULL);
+  kernel = clCreateKernel(program, "bump", NULL);
   clReleaseProgram(program);
 }
 
