@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub struct Reader<'a> {
     pub file: &'a mut SimFile,
-    module: &'a Module,
+    pub module: &'a Module,
     limits: &'a Limits,
     global_bytes: u64,
     warnings: Vec<SimError>,
@@ -180,7 +180,11 @@ impl Reader<'_> {
         let mut data = self.data(parameter, header, Some(Element { number, size: width }), Some(size), subject)?;
         let channels = Some(format.texel_size() / data.element.size).filter(|&channels| channels > 1);
         let sides = extents[..shape.dimensions() + usize::from(shape.is_array())].iter().copied().rev();
-        data.shape.get_or_insert_with(|| sides.chain(channels).collect());
+        let wanted: Vec<_> = sides.chain(channels).collect();
+        let given = data.shape.get_or_insert_with(|| wanted.clone());
+        if is_transposed(given, &wanted) {
+            return Err(format!("the array has the shape {given:?}, but the image has {wanted:?}; transpose one"));
+        }
         Ok(Described::Memory(data, Layout::Image(shape, format, extents)))
     }
 
@@ -271,4 +275,11 @@ impl Reader<'_> {
             ));
         }
     }
+}
+
+fn is_transposed(given: &[u64], wanted: &[u64]) -> bool {
+    let mut shapes = [given, wanted].map(|shape| Vec::from_iter(shape.iter().filter(|&&extent| extent != 1)));
+    let differ = shapes[0] != shapes[1];
+    shapes.iter_mut().for_each(|shape| shape.sort());
+    differ && shapes[0] == shapes[1]
 }

@@ -7,7 +7,7 @@ use crate::header::{Header, Initial};
 use crate::range::Range;
 use crate::scanner::shorten;
 use kernlens_engine::Contents;
-use kernlens_ir::{Number, Parameter};
+use kernlens_ir::{Number, Parameter, SourceType};
 
 pub struct Data {
     pub element: Element,
@@ -55,6 +55,13 @@ impl Reader<'_> {
                 let (held, wanted) = (held.name(), wanted.name());
                 let advice = format!("convert it, or add the word '{held}' to use its bytes as they are");
                 return Err(format!("`{name}` holds {held}, not {wanted}; {advice}"));
+            }
+            let types = &self.module.types;
+            let pointee = parameter.variable.ty.and_then(|ty| types.pointee(ty)).filter(|_| header.element.is_none());
+            if matches!(file.shape.as_deref(), Some([_, .., 3]))
+                && pointee.is_some_and(|ty| matches!(types[ty], SourceType::Vector { count: 3, .. }))
+            {
+                return Err(format!("`{name}` has rows of three values, but a 3-vector takes four; pad them"));
             }
             let (element, shape, size) = (or_bytes(typed.or(file.element))?, file.shape.take(), file.size);
             element.check_divides(size)?;

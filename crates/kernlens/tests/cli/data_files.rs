@@ -117,6 +117,21 @@ fn an_image_keeps_its_shape_in_a_file() {
 }
 
 #[test]
+fn an_array_of_the_right_size_but_the_wrong_layout_is_refused() {
+    let source = "kernel void k(read_only image2d_t image, global float3 *points) {}";
+    let folder = Folder::with_kernel(source, "1 1 1 1 1 1 <image=3x2 format=R:FLOAT file=i.npy> <file=p.npy>");
+    for (image, points, status, message) in [
+        ("(2, 3, 1)", "(3, 4)", 0, "no findings"),
+        ("(6,)", "(12,)", 0, "no findings"),
+        ("(3, 2)", "(3, 4)", 2, "the shape [3, 2], but the image has [2, 3]"),
+        ("(2, 3)", "(4, 3)", 2, "a 3-vector takes four"),
+    ] {
+        folder.write("i.npy", npy(1, "'<f4'", "False", image, &floats(0..6)));
+        folder.write("p.npy", npy(1, "'<f4'", "False", points, &floats(0..12))).sim(&["k.sim"]).expect(status, message);
+    }
+}
+
+#[test]
 fn a_range_may_have_an_offset_and_fewer_dimensions() {
     let source = "kernel void k(global ulong4 *out) {
         *out = (ulong4)(get_work_dim(), get_global_id(0), get_global_id(1), get_global_offset(2));
