@@ -20,26 +20,29 @@ pub fn implied_folders(source: &Source) -> [PathBuf; 2] {
     [source.path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")).to_owned(), ".".into()]
 }
 
-const SPIR: &[&str] = &["-target", "spir64"];
-/// clang 22 crashes on valid uses of SPIR's opaque types, such as `CLK_NULL_EVENT` and `queue == CLK_NULL_QUEUE`.
-/// This target has the same layout and address spaces, and plain pointers for those types.
-const PLAIN_HANDLES: &[&str] =
-    &["-target", "wasm64", "-Xclang", "-ffake-address-space-map", "-Xclang", "-faddress-space-map-mangling=yes"];
+/// Targets with the same layout and address spaces. clang 22 crashes, or writes invalid bitcode, for some valid
+/// programs on the first.
+const TARGETS: [&[&str]; 3] = [
+    &["-target", "spir64"],
+    // This has plain pointers for opaque types, as `CLK_NULL_EVENT` and `queue == CLK_NULL_QUEUE` need.
+    &["-target", "wasm64", "-Xclang", "-ffake-address-space-map", "-Xclang", "-faddress-space-map-mangling=yes"],
+    // This has no COMDATs, through which C++ would name an inline variable in the wrong address space.
+    &["-target", "spir64", "-Xclang", "-triple", "-Xclang", "spir64-unknown-unknown-macho"],
+];
 
-pub fn compile(toolchain: &Toolchain, source: &Source, options: &BuildOptions) -> Result<Output, BuildError> {
-    compile_as("-c", toolchain, source, options)
-}
-
-/// `form` is `-c` for bitcode, or `-S` for text.
-pub(crate) fn compile_as(
+/// Gives clang's output to `read`, which fails with an internal error if it is faulty. `form` is `-c` for bitcode, or
+/// `-S` for text.
+pub(crate) fn compile<T>(
     form: &str,
     toolchain: &Toolchain,
     source: &Source,
     options: &BuildOptions,
-) -> Result<Output, BuildError> {
-    match compile_for(form, SPIR, toolchain, source, options) {
-        Err(crash @ BuildError::Internal(_)) => {
-            compile_for(form, PLAIN_HANDLES, toolchain, source, options).or(Err(crash))
+    mut read: impl FnMut(Output) -> Result<T, BuildError>,
+) -> Result<T, BuildError> {
+    let mut attempt = |target| compile_for(form, target, toolchain, source, options).and_then(&mut read);
+    match attempt(TARGETS[0]) {
+        Err(fault @ BuildError::Internal(_)) => {
+            TARGETS[1..].iter().find_map(|target| attempt(target).ok()).ok_or(fault)
         }
         result => result,
     }

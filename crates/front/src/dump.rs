@@ -10,7 +10,7 @@ pub fn dump_spir(source: &Source, options: &BuildOptions) -> Result<(), BuildErr
         return Ok(());
     }
     let (toolchain, number) = (Toolchain::find()?, RandomState::new().hash_one(()));
-    let compiled = |form| clang::compile_as(form, &toolchain, source, options).map(|output| output.bitcode);
+    let compiled = |form| clang::compile(form, &toolchain, source, options, |output| Ok(output.bitcode));
     for (extension, bytes) in [("cl", source.bytes.clone()), ("ll", compiled("-S")?), ("bc", compiled("-c")?)] {
         let path = std::env::temp_dir().join(format!("oclgrind_{number:X}.{extension}"));
         let written = std::fs::File::create_new(&path).and_then(|mut file| file.write_all(&bytes));

@@ -148,9 +148,11 @@ impl Compiler {
         }
         let toolchain = toolchain?;
         // The worker loads libLLVM while clang is at work.
-        let worker = worker::Worker::start(&self.worker, &toolchain, llvm::Origin::AsWritten)?;
-        let output = clang::compile(&toolchain, source, options)?;
-        let mut module = worker.lower(&output.bitcode)?;
+        let start_worker = || worker::Worker::start(&self.worker, &toolchain, llvm::Origin::AsWritten);
+        let mut waiting = Some(start_worker()?);
+        let (mut module, output) = clang::compile("-c", &toolchain, source, options, |output| {
+            Ok((waiting.take().map_or_else(start_worker, Ok)?.lower(&output.bitcode)?, output))
+        })?;
         for file in module.files.values_mut() {
             let read = [source].into_iter().chain(&output.headers).find(|read| is_same_path(&read.path, &file.path));
             if let Some(read) = read {

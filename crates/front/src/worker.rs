@@ -59,7 +59,8 @@ impl Worker {
         match postcard::from_bytes::<Result<Module, Refusal>>(&output.stdout) {
             Ok(Ok(module)) => Ok(module),
             Ok(Err(Refusal::Library(problem))) => Err(MissingToolchain { problem }.into()),
-            Ok(Err(Refusal::Invalid(reason))) => Err(BuildError::Invalid(reason)),
+            Ok(Err(Refusal::Invalid(reason))) if self.origin == Origin::Foreign => Err(BuildError::Invalid(reason)),
+            Ok(Err(Refusal::Invalid(reason))) => Err(BuildError::Internal(format!("clang went wrong: {reason}"))),
             Ok(Err(Refusal::Unsupported(feature))) => Err(BuildError::Unsupported(feature)),
             // LLVM trusts its input, and crashes on some that is damaged.
             Err(_) if self.origin == Origin::Foreign => Err(BuildError::Invalid(format!(

@@ -1,5 +1,6 @@
 //! Lowers calls of OpenCL's built-in functions, given their names and arguments.
 
+mod complex;
 mod dot_products;
 mod enqueue;
 mod groups;
@@ -33,7 +34,7 @@ impl Call<'_> {
 }
 
 /// Each gives `None` for a name that is not its own. One with no result gives any value.
-const FAMILIES: [fn(&mut Builder, &Call) -> Option<Value>; 8] = [
+const FAMILIES: [fn(&mut Builder, &Call) -> Option<Value>; 9] = [
     dot_products::lower,
     values::lower,
     memory::lower,
@@ -42,6 +43,7 @@ const FAMILIES: [fn(&mut Builder, &Call) -> Option<Value>; 8] = [
     images::lower,
     pipes::lower,
     enqueue::lower,
+    complex::lower,
 ];
 
 /// `None` if this is no built-in that we know; otherwise its result, if it has one.

@@ -17,6 +17,13 @@ impl Lowering<'_> {
         if callee.kind() == ValueKind::LLVMGlobalAliasValueKind {
             callee = callee.aliasee();
         }
+        // `asm volatile("")` only holds back an optimiser.
+        if callee.kind() == ValueKind::LLVMInlineAsmValueKind && callee.describe().contains(r#" "", ""#) {
+            let is_tied = source.argument_count() == 1 && source.operand(0).ty() == source.ty();
+            if is_tied || source.ty().kind() == api::TypeKind::LLVMVoidTypeKind {
+                return if is_tied { self.parts(source.operand(0)) } else { Ok(Vec::new()) };
+            }
+        }
         let Some(&id) = self.unit.functions.get(&callee) else {
             return Err(Lack("inline assembly or calls through function pointers".into()));
         };
@@ -87,6 +94,15 @@ impl Lowering<'_> {
                 };
                 self.b.push(op, &[target, from, size], Type::VOID);
             }
+            // clang uses these for `__builtin_add_overflow` and its kin on operands of mixed signs.
+            [operation @ ("sadd" | "ssub" | "smul"), "with", "overflow", "i33"] => {
+                let (x, y) = (self.signed_value(source.operand(0))?, self.signed_value(source.operand(1))?);
+                let wide = self.with_overflow(&operation[1..], true, &[x, y], Type::I64);
+                let raised = self.b.binary_by(Binary::Add, wide[0], 1 << 32);
+                let fits = self.b.compare_with(Predicate::UnsignedLess, raised, 1 << 33);
+                let (kept, is_cut) = (self.b.binary_by(Binary::And, wide[0], (1 << 33) - 1), self.b.not(fits));
+                return Ok(vec![kept, self.b.binary(Binary::Or, wide[1], is_cut)]);
+            }
             _ => {
                 let is_plain =
                     (0..source.argument_count()).all(|index| types::odd_width(source.operand(index).ty()).is_none());
@@ -105,7 +121,19 @@ impl Lowering<'_> {
         let mut integer =
             |function: Integer| b.builtin(Builtin::Integer { function, signed }, &args[..function.arity()], ty);
         Some(vec![match *words {
-            ["expect", ..] => args[0],
+            ["expect" | "canonicalize", ..] => args[0],
+            [name @ ("lround" | "llround" | "lrint" | "llrint"), ..] => {
+                let function = if name.ends_with("round") { Math::Round } else { Math::Rint };
+                let whole = b.builtin(Builtin::Math(function), args, b.type_of(args[0]));
+                b.cast(whole, ty.scalar, true)
+            }
+            [name @ ("minimum" | "maximum"), ..] => {
+                let function = if name == "minimum" { Math::Fmin } else { Math::Fmax };
+                let [x, y] = [0, 1].map(|operand| b.compare(Predicate::FloatUnordered, args[operand], args[operand]));
+                let chosen = b.builtin(Builtin::Math(function), args, ty);
+                let chosen = b.select(y, args[1], chosen);
+                b.select(x, args[0], chosen)
+            }
             // clang is asked for these in place of plain casts.
             ["fptosi" | "fptoui", "sat", ..] => b.push(
                 Op::Convert(Conversion { saturate: self.origin == Origin::Foreign, ..Conversion::cast(signed) }),

@@ -1,6 +1,8 @@
 //! Lowers one function: its blocks, its values and where they stand in the source.
 
-use super::api::{self, MetadataKind::LLVMMDTupleMetadataKind, Opcode::*, ValueKind::*};
+use super::api::MetadataKind::{LLVMDILocationMetadataKind, LLVMMDTupleMetadataKind};
+use super::api::{self, Opcode::*, ValueKind::*};
+use super::rounds::{self, WrittenLoop};
 use super::{Lack, Lowered, Origin, Unit, globals, types, wide};
 use crate::builtins::Mangled;
 use kernlens_ir::{
@@ -109,6 +111,7 @@ impl Lowering<'_> {
             }
         }
         self.b.terminate(Terminator::Jump(Edge::to(self.blocks[&order[0]])));
+        let mut loops = Vec::new();
         for &block in &order {
             (self.b.block, self.merged_address) = (self.blocks[&block], None);
             for inst in block.instructions() {
@@ -123,21 +126,41 @@ impl Lowering<'_> {
                     let hint =
                         self.unrolled_rounds(inst).map(|rounds| UnrollHint { position: self.b.position, rounds });
                     self.b.function.unroll_hints.extend(hint);
+                    loops.extend(self.written_loop(inst));
                 } else if inst.opcode() != LLVMPHI && !self.is_lowered_at_its_uses(inst) {
                     let result = self.operation(inst, inst.opcode())?;
                     self.values.insert(inst, result);
                 }
             }
         }
+        if !loops.is_empty() {
+            rounds::keep_apart(&mut self.b, &loops);
+        }
         Ok(())
     }
 
-    /// What `#pragma unroll` has left on the jump that closes a loop.
+    /// What clang has left on a jump that closes a loop.
+    fn loop_properties(&self, jump: api::Value) -> impl Iterator<Item = api::Metadata> + use<> {
+        let module = self.unit.source;
+        let properties =
+            module.annotation(jump, "llvm.loop").into_iter().flat_map(move |node| module.node_operands(node));
+        properties.flatten().skip(1).map(api::Value::as_metadata)
+    }
+
+    fn written_loop(&mut self, jump: api::Value) -> Option<WrittenLoop> {
+        if !self.unit.rounds_matter || self.origin != Origin::AsWritten {
+            return None;
+        }
+        let mut locations = self.loop_properties(jump).filter(|node| node.is(LLVMDILocationMetadataKind));
+        let (start, end) = (locations.next()?, locations.next()?);
+        Some(WrittenLoop { latch: self.b.block, start: self.position(start), end: self.position(end) })
+    }
+
+    /// What `#pragma unroll` asks for.
     fn unrolled_rounds(&self, jump: api::Value) -> Option<u32> {
         let module = self.unit.source;
-        let properties = module.node_operands(module.annotation(jump, "llvm.loop")?).into_iter().flatten().skip(1);
-        let tuples = properties.map(api::Value::as_metadata).filter(|node| node.is(LLVMMDTupleMetadataKind));
-        tuples.into_iter().find_map(|node| {
+        let mut tuples = self.loop_properties(jump).filter(|node| node.is(LLVMMDTupleMetadataKind));
+        tuples.find_map(|node| {
             let operands = module.node_operands(node);
             match &*(*operands.first()?)?.metadata_text() {
                 "llvm.loop.unroll.enable" | "llvm.loop.unroll.full" => Some(u32::MAX),

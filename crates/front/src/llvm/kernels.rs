@@ -15,10 +15,13 @@ const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 pub fn find(unit: &mut Unit, module: &Module) -> Vec<Kernel> {
     let by_symbol: FxHashMap<_, _> =
         module.functions.iter().map(|(id, function)| (function.symbol.as_str(), id)).collect();
-    let is_kernel =
-        |function: &api::Value| function.calling_convention() == SPIR_KERNEL && !function.is_declaration().is_set();
+    // A constructor is launched like a kernel, though clang makes only some of them one.
+    let is_constructor = |function: &api::Value| module.constructors.contains(&unit.functions[function]);
+    let is_kernel = |function: &api::Value| function.calling_convention() == SPIR_KERNEL || is_constructor(function);
+    let sources = unit.source.functions().filter(|function| is_kernel(function) && !function.is_declaration().is_set());
+    let sources: Vec<_> = sources.collect();
     let mut kernels = Vec::new();
-    for source in unit.source.functions().filter(is_kernel) {
+    for source in sources {
         let name = source.name();
         let function = by_symbol.get(&*format!("{BODY_PREFIX}{name}")).copied().unwrap_or(unit.functions[&source]);
         let body = &module.functions[function];
@@ -37,7 +40,7 @@ pub fn find(unit: &mut Unit, module: &Module) -> Vec<Kernel> {
                 .and_then(|size| size.as_integer())
                 .map(|size| size as u32),
             attributes: attributes(unit, source),
-            is_internal: is_block || name.starts_with("_GLOBAL__"),
+            is_internal: is_block || name.starts_with("_GLOBAL__") || module.constructors.contains(&function),
             required_group: sizes.iter().filter_map(|size| size.as_integer()).collect::<Vec<_>>().try_into().ok(),
             uniform_groups: source.function_attribute("uniform-work-group-size").is_some_and(|value| value != "false"),
             shader: None,

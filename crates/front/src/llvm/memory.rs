@@ -5,7 +5,8 @@ use super::api::{self, AtomicOp::*, Opcode::*, Ordering::*, TypeKind};
 use super::function::Lowering;
 use super::{Lack, Lowered, Origin, types};
 use kernlens_ir::{
-    Access, Atomic, Combine, Op, Predicate, Scalar, Slot, SlotData, Space, Type, Value, Variable, fence, order, scope,
+    Access, Atomic, Binary, Combine, Op, Predicate, Scalar, Slot, SlotData, Space, Type, Value, Variable, fence, order,
+    scope,
 };
 
 const DECLARE_RECORD: u32 = 1;
@@ -25,6 +26,12 @@ fn is_base_offset(pointer: api::Value) -> bool {
         && pointer.operand(0).operation() == Some(LLVMLoad)
         && pointer.operand(1).as_integer().is_some_and(|_| pointer.operand(1).signed_integer() <= -24)
         && pointer.indexed_type().describe() == "i8"
+}
+
+/// The size of an integer that fills 3, 5, 6 or 7 bytes, as packed bit-fields do.
+fn odd_bytes(ty: api::Type) -> Option<u8> {
+    let bits = types::odd_width(ty).filter(|_| ty.kind() == TypeKind::LLVMIntegerTypeKind)?;
+    (bits < 64 && bits.is_multiple_of(8)).then_some(bits as u8 / 8)
 }
 
 impl Lowering<'_> {
@@ -118,6 +125,9 @@ impl Lowering<'_> {
 
     pub fn load(&mut self, source: api::Value) -> Lowered<Vec<Value>> {
         let pointer = source.operand(0);
+        if let Some(bytes) = odd_bytes(source.ty()) {
+            return self.load_bytes(source, bytes).map(|value| vec![value]);
+        }
         let leaves = self.stored_leaves(source.ty())?;
         // The store that sets a component comes at most three instructions after the load of its vector.
         let mut following = std::iter::successors(source.next_instruction(), |inst| inst.next_instruction()).take(3);
@@ -138,6 +148,25 @@ impl Lowering<'_> {
         Ok(leaves.into_iter().map(load_leaf).collect())
     }
 
+    fn load_bytes(&mut self, load: api::Value, count: u8) -> Lowered<Value> {
+        let (pointer, ty) = (load.operand(0), types::lower(load.ty())?);
+        let (address, stored) = (self.address(pointer, Purpose::Read)?, Type::vector(Scalar::I8, count));
+        let loaded = self.b.load(address, stored, types::space(pointer), load.align());
+        let mut bytes = self.b.components(loaded);
+        bytes.resize(ty.stride() as usize, self.b.constant(stored.element(), 0));
+        let bytes = self.b.build(&bytes);
+        Ok(self.b.bitcast(bytes, ty))
+    }
+
+    fn store_bytes(&mut self, store: api::Value, count: u8) -> Lowered<()> {
+        let (value, pointer) = (self.value(store.operand(0))?, store.operand(1));
+        let bytes = self.b.bitcast(value, Type::vector(Scalar::I8, self.b.type_of(value).stride() as u8));
+        let bytes = self.b.components(bytes);
+        let (address, kept) = (self.address(pointer, Purpose::Write)?, self.b.build(&bytes[..count.into()]));
+        self.b.store(address, kept, types::space(pointer), store.align());
+        Ok(())
+    }
+
     fn stored_leaves(&self, ty: api::Type) -> Lowered<Vec<(u64, Type)>> {
         let leaves = types::leaves(self.unit.layout, ty)?;
         if types::odd_width(ty).is_some() || leaves.iter().any(|(_, ty)| ty.is_vector() && ty.scalar == Scalar::Bool) {
@@ -148,6 +177,9 @@ impl Lowering<'_> {
 
     pub fn store(&mut self, source: api::Value) -> Lowered<()> {
         let (stored, pointer) = (source.operand(0), source.operand(1));
+        if let Some(bytes) = odd_bytes(stored.ty()) {
+            return self.store_bytes(source, bytes);
+        }
         let leaves = self.stored_leaves(stored.ty())?;
         let address = match self.merged_address.take() {
             Some((loaded_from, address)) if loaded_from == pointer => address,
@@ -183,6 +215,9 @@ impl Lowering<'_> {
             let old = self.push_atomic(Atomic::CompareExchange, address, source.success_ordering(), &operands, ty)?;
             return Ok(vec![old, self.b.compare(Predicate::Equal, old, operand)]);
         }
+        if source.atomic_op() == LLVMAtomicRMWBinOpNand {
+            return Ok(vec![self.nand(address, operand, source.ordering())?]);
+        }
         let atomic = match source.atomic_op() {
             LLVMAtomicRMWBinOpXchg => Atomic::Exchange,
             LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpFAdd => Atomic::Combine(Combine::Add),
@@ -197,6 +232,20 @@ impl Lowering<'_> {
             other => return Err(Lack(format!("the atomic operation {other:?}"))),
         };
         Ok(vec![self.push_atomic(atomic, address, source.ordering(), &[operand], ty)?])
+    }
+
+    fn nand(&mut self, address: Value, operand: Value, ordering: api::Ordering) -> Lowered<Value> {
+        let ty = self.b.type_of(operand);
+        let first = self.push_atomic(Atomic::Load, address, LLVMAtomicOrderingMonotonic, &[], ty)?;
+        let [order, device, relaxed] =
+            [memory_order(ordering), scope::DEVICE, order::RELAXED].map(|bits| self.b.int(bits));
+        let [old] = self.b.repeat([first], |b, [expected]| {
+            let both = b.binary(Binary::And, expected, operand);
+            let args = [address, order, device, b.binary_by(Binary::Xor, both, ty.scalar.ones()), expected, relaxed];
+            let found = b.push(Op::Atomic(Atomic::CompareExchange), &args, ty);
+            (b.compare(Predicate::NotEqual, found, expected), [found])
+        });
+        Ok(old)
     }
 
     fn push_atomic(

@@ -9,6 +9,7 @@ mod function;
 mod globals;
 mod kernels;
 mod memory;
+mod rounds;
 mod types;
 mod wide;
 
@@ -45,6 +46,7 @@ struct Unit {
     origin: Origin,
     debug: DebugInfo,
     casts: debug_info::Casts,
+    rounds_matter: bool,
     functions: FxHashMap<api::Value, FunctionId>,
     globals: FxHashMap<api::Value, GlobalId>,
 }
@@ -65,6 +67,7 @@ pub fn lower(bitcode: &[u8], origin: Origin) -> Result<Module, Refusal> {
         layout: source.layout(),
         origin,
         casts: DebugInfo::new(source).casts(),
+        rounds_matter: rounds::matter_in(source),
         debug: DebugInfo::new(source),
         functions: source.functions().zip(0..).map(|(function, id)| (function, FunctionId::from_u32(id))).collect(),
         globals: globals::variables(source).zip(0..).map(|(global, id)| (global, GlobalId::from_u32(id))).collect(),
@@ -76,8 +79,8 @@ pub fn lower(bitcode: &[u8], origin: Origin) -> Result<Module, Refusal> {
     for function in source.functions() {
         module.functions.push(function::lower(&mut unit, function));
     }
-    module.kernels = kernels::find(&mut unit, &module);
     module.constructors = kernels::constructors(&unit);
+    module.kernels = kernels::find(&mut unit, &module);
     module.symbols = symbols(&unit);
     (module.files, module.types) = (unit.debug.files, unit.debug.types);
     Ok(module)
