@@ -5,7 +5,7 @@ use crate::program::Compiled;
 use crate::{Caller, Code, Command, Device, Error, Event, Kernel, Memory, MemoryKind, Record, Result, Storage, Trial};
 use crate::{Value, capture, host, refusal, require};
 use kernlens_engine::image::Image;
-use kernlens_engine::{Argument, BufferView, Launch, NdRange, Reachable};
+use kernlens_engine::{Argument, BufferView, Form, Launch, NdRange, Reachable};
 use kernlens_ir::{Parameter, ParameterKind, Space, Variable};
 use kernlens_report::Finding;
 use std::sync::Arc;
@@ -117,7 +117,14 @@ impl Job {
             let (address, name) = (allocation.address, Arc::<str>::from(format!("(svm {:#x})", allocation.address)));
             let variable = Variable { name: name.clone(), ..Variable::temporary(None) };
             let view = allocation.view(address);
-            job.reachable.push(Reachable { view, address, space: Space::Global, variable, is_buffer: true });
+            job.reachable.push(Reachable {
+                view,
+                address,
+                space: Space::Global,
+                variable,
+                is_buffer: true,
+                form: Form::Plain,
+            });
             job.storages.push((allocation.storage.clone(), name));
         }
         Ok(job)

@@ -101,6 +101,14 @@ pub struct Reachable {
     pub variable: Variable,
     /// Whether the variable is a pointer to the memory, rather than the memory itself.
     pub is_buffer: bool,
+    pub form: Form,
+}
+
+#[derive(Clone)]
+pub enum Form {
+    Plain,
+    Image(Image),
+    Pipe,
 }
 
 pub struct Launch<'a> {
@@ -188,7 +196,22 @@ impl Settings {
 impl Outcome {
     /// Adds the outcome of a later launch.
     pub(crate) fn append(&mut self, later: Self) {
-        self.evidence.extend(later.evidence);
+        // Without debug information, one launch's findings may differ in nothing that is compared here.
+        let earlier = self.evidence.len();
+        for evidence in later.evidence {
+            let is_alike = |known: &&mut Evidence| {
+                let [a, b] = [&**known, &evidence]
+                    .map(|it| (it.fault.kind(), it.fault.rule(), &it.place, it.fault.other_place()));
+                a == b
+            };
+            match self.evidence[..earlier].iter_mut().find(is_alike) {
+                Some(known) => {
+                    known.count += evidence.count;
+                    known.count_is_lower_bound |= evidence.count_is_lower_bound;
+                }
+                None => self.evidence.push(evidence),
+            }
+        }
         self.occurrences.extend(later.occurrences);
         self.printed.extend(later.printed);
         self.touched.extend(later.touched);

@@ -23,8 +23,8 @@ mod stage;
 pub use c_format::{CNumber, c_format};
 pub use kernlens_lanes::{ISA_VARIABLE, Isa};
 pub use launch::{
-    Argument, Assumptions, BufferView, Control, Launch, Limits, NdRange, Outcome, Reachable, Settings, Stop, StopCause,
-    Touched,
+    Argument, Assumptions, BufferView, Control, Form, Launch, Limits, NdRange, Outcome, Reachable, Settings, Stop,
+    StopCause, Touched,
 };
 pub use machine::{Extent, ItemState, Scene};
 pub use memory::{Buffer, Contents, HostMemory, Touch};

@@ -78,8 +78,8 @@ impl Program {
         let variables =
             variables.map(|(id, _)| self.variable(id).map(|(address, buffer)| (address, BufferView::whole(buffer))));
         let plan = self.plan(launch.kernel, Variant::default())?;
-        let buffers =
-            Stage::new(self, &plan, launch, settings, 0)?.reachable().into_iter().filter(|found| found.is_buffer);
+        let reachable = Stage::new(self, &plan, launch, settings, &family::Heritage::default())?.reachable();
+        let buffers = reachable.into_iter().filter(|found| found.is_buffer);
         variables.chain(buffers.map(|found| Ok((found.address, found.view)))).collect()
     }
 

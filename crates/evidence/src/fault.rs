@@ -48,6 +48,11 @@ pub enum Fault {
     ForeignPrivate {
         access: Access,
     },
+    /// An enqueued kernel follows a pointer that it captured into its parent's private or local memory.
+    ParentMemory {
+        access: Access,
+        space: Space,
+    },
     /// `at` and `size` have one entry for each coordinate.
     OutsideImage {
         access: Access,
@@ -130,7 +135,7 @@ impl Fault {
             Self::NullPointer { .. } => Kind::NullPointer,
             Self::Misaligned { .. } => Kind::Misaligned,
             Self::Forbidden { .. } | Self::WrongSpace { .. } => Kind::AccessViolation,
-            Self::Dangling { .. } | Self::ForeignPrivate { .. } => Kind::DanglingPointer,
+            Self::Dangling { .. } | Self::ForeignPrivate { .. } | Self::ParentMemory { .. } => Kind::DanglingPointer,
             Self::Race(race) => race.cause.kind(),
             Self::Divergence { meeting, .. } | Self::Disagreement { meeting, .. } => meeting.kind(),
             Self::CopyNeverWaited | Self::InvalidEvent => Kind::AsyncCopy,
@@ -168,6 +173,8 @@ pub enum Misuse {
     Function { channel_type: &'static str, used: &'static str, needed: &'static str },
     /// The sampler has a setting that is undefined with this kind of read.
     Sampler { setting: &'static str, with: &'static str },
+    /// The work-item wrote the texel itself, and has passed no image fence since.
+    Unfenced { written: Place },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -244,6 +251,8 @@ pub enum RaceCause {
     RelaxedOrder,
     /// Atomics or fences would order them, or they would both be atomic, with a wider scope.
     NarrowScope,
+    /// They are made by two enqueued kernels. The places and work-items are those that enqueued them.
+    UnorderedKernels,
     Idiom(Idiom),
 }
 

@@ -42,6 +42,7 @@ pub fn entries(evidence: &Evidence, finding: &Finding, is_main_file: &dyn Fn(&st
             return invalid(*access, Space::Global, *address);
         }
         Fault::ForeignPrivate { access } => return invalid(*access, Space::Private, 0),
+        Fault::ParentMemory { access, space } => return invalid(*access, *space, 0),
         Fault::OutsideImage { access, .. } => return invalid(*access, Space::Global, 0),
         Fault::Forbidden { access, .. } if access.writes => "Invalid write to read-only buffer".into(),
         Fault::Forbidden { .. } => "Invalid read from write-only buffer".into(),

@@ -9,7 +9,7 @@ use crate::memory::Unset;
 use crate::plan::{Node, Reg, Request};
 use crate::races::{Mark, Sharing, Step};
 use crate::stage::Home;
-use kernlens_evidence::{Access, Usage};
+use kernlens_evidence::{Access, Kind, Usage};
 use kernlens_ir::{Atomic, Combine, Scalar, scope};
 use kernlens_lanes::{Operation, Width};
 
@@ -109,7 +109,21 @@ impl Machine<'_> {
                 }
             }
         };
-        self.changes += u64::from(changed && target.object.polled);
+        if target.object.polled {
+            self.changes += u64::from(changed);
+            self.waiting.note_atomic(self.value(out, self.active.first), changed);
+        }
+        if let Atomic::Combine(combine) = update.atomic
+            && update.scalar.is_float()
+            && self.stage.checks.has(Kind::FpException)
+            && was_unset.is_none()
+            && !has_unset
+        {
+            for lane in self.active.mask.clone().iter() {
+                let operands = [out, update.operand].map(|register| self.value(register, lane));
+                self.check_combined(target.site, lane, combine, update.scalar, operands);
+            }
+        }
         if was_unset.is_some() || has_unset {
             self.follow_unset(target, update, out, was_unset);
         }

@@ -4,7 +4,7 @@ use super::Machine;
 use super::combine::{combined, identity};
 use crate::memory::{Origin, Unset};
 use crate::plan::{Node, tag};
-use kernlens_evidence::{Meeting, Usage};
+use kernlens_evidence::{Kind, Meeting, Usage};
 use kernlens_ir::{Collective, Group, Scalar};
 
 /// A value, and its unset bits if it has any.
@@ -13,21 +13,22 @@ type Shared = (u64, Option<Unset>);
 impl Machine<'_> {
     pub(super) fn collective(&mut self, node: &Node, group: Group, collective: Collective, scalar: Scalar) {
         let (input, output, size) = (node.inputs[0], node.outputs[0], self.party_size(group));
-        let mut cluster = size;
+        let (mut cluster, mut is_oversized) = (size, false);
         if let Some(&operand) = node.inputs.get(1) {
             self.report_unset(operand, node.site, |_, _| Usage::Argument("a work-group or sub-group function"));
             match collective {
                 Collective::Shuffle => {}
                 Collective::Broadcast => self.require_agreement(node, Meeting::Collective(group), &[operand]),
                 _ => {
-                    cluster = Some(self.value(operand, self.active.first) as usize)
-                        .filter(|cluster| (1..size).contains(cluster))
-                        .unwrap_or(size)
+                    let asked = self.value(operand, self.active.first) as usize;
+                    (cluster, is_oversized) = (if asked == 0 { size } else { asked.min(size) }, asked > size);
                 }
             }
         }
         let own = |lane: usize| (self.value(input, lane), self.taints.at(input, lane).copied());
-        let join = |combine, a: Shared, b: Shared| {
+        let (checks_floats, mut steps) = (scalar.is_float() && self.stage.checks.has(Kind::FpException), Vec::new());
+        let mut join = |combine, a: Shared, b: Shared| {
+            steps.extend((checks_floats && a.1.or(b.1).is_none()).then_some((combine, [a.0, b.0])));
             (
                 combined(combine, scalar, a.0, b.0),
                 a.1.or(b.1).map(|unset| Unset { bits: scalar.ones(), is_padding: false, ..unset }),
@@ -39,6 +40,7 @@ impl Machine<'_> {
             let (start, values) = (members[0] / size * size, members.iter().map(|&lane| own(lane)));
             let for_all = |result: Option<Shared>| std::iter::repeat_n(result.unwrap_or_default(), members.len());
             match collective {
+                _ if is_oversized => results.extend(for_all(Some(self.absent(node, scalar)))),
                 Collective::First => results.extend(for_all(Some(own(members[0])))),
                 Collective::Reduce(combine) => results.extend(for_all(values.reduce(|a, b| join(combine, a, b)))),
                 Collective::InclusiveScan(combine) | Collective::ExclusiveScan(combine) => {
@@ -68,6 +70,9 @@ impl Machine<'_> {
                         .map_or_else(|| self.absent(node, scalar), own)
                 })),
             }
+        }
+        for (combine, operands) in steps {
+            self.check_combined(node.site, self.active.first, combine, scalar, operands);
         }
         self.registers.fill_from(output, &self.active, results.iter().map(|result| result.0));
         lanes

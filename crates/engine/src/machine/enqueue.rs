@@ -1,12 +1,13 @@
 //! Takes down what a kernel enqueues, for [`crate::family`] to run.
 
 use super::Machine;
-use crate::family::{Child, Order};
+use crate::family::{CapturedPointer, Child, Order};
 use crate::plan::{Node, Request};
-use crate::{Argument, Limits, NdRange};
+use crate::{Argument, Buffer, BufferView, Contents, Limits, NdRange};
 use kernlens_evidence::{Access, Crowd, Usage};
 use kernlens_ir::{DeviceOp, FunctionId};
 use kernlens_lanes::Mask;
+use std::sync::Arc;
 
 impl Machine<'_> {
     pub(super) fn device(&mut self, node: &Node, op: DeviceOp) {
@@ -60,9 +61,8 @@ impl Machine<'_> {
             && local_sizes.len() + 1 == kernel.parameters.len();
         range.check(kernel, limits).ok().filter(|()| is_valid)?;
 
-        // The block starts with its own size.
-        let size = u32::from_le_bytes(self.read_block(node, 4)?.try_into().ok()?);
-        let arguments = [Argument::Value(self.read_block(node, size.into())?)]
+        let (block, pointers) = self.capture(node)?;
+        let arguments = [Argument::Buffer(BufferView::whole(Arc::new(block)))]
             .into_iter()
             .chain(local_sizes.iter().map(|&size| Argument::Local(size)));
         let enqueued_by = Crowd {
@@ -70,18 +70,29 @@ impl Machine<'_> {
             first: self.work_item(self.active.first),
             count: 1,
         };
-        Some(Child { function, range, arguments: arguments.collect(), enqueued_by })
+        Some(Child { function, range, arguments: arguments.collect(), pointers, enqueued_by })
     }
 
-    fn read_block(&mut self, node: &Node, size: u64) -> Option<Vec<u8>> {
-        let mut bytes = None;
-        self.for_each_target(&Request::new(node.site, &node.inputs, Access::read(size), 1), |machine, target| {
-            bytes = Some(
-                (target.low..target.low + size)
-                    .map(|offset| machine.peek(target.object.home, offset, 1, machine.active.first) as u8)
-                    .collect(),
-            );
+    /// Copies the block, with its unset bytes and what is known of its pointers.
+    fn capture(&mut self, node: &Node) -> Option<(Buffer, Vec<CapturedPointer>)> {
+        let (lane, mut size, mut captured) = (self.active.first, None, None);
+        let request = |size| Request::new(node.site, &node.inputs, Access::read(size), 1);
+        // It starts with its own size.
+        self.for_each_target(&request(4), |machine, block| {
+            size = Some(machine.peek(block.object.home, block.low, 4, lane))
         });
-        bytes
+        let size = size?;
+        self.for_each_target(&request(size), |machine, block| {
+            let Ok(copy) = Buffer::new(size, Contents::Unset) else { return };
+            let (home, offsets) = (block.object.home, block.low..block.low + size);
+            copy.write(0, &offsets.clone().map(|offset| machine.peek(home, offset, 1, lane) as u8).collect::<Vec<_>>());
+            let is_unset = |&offset: &u64| {
+                machine.unset_in(home, offset, 1, lane).is_some_and(|unset| unset.bits == 0xff && !unset.is_padding)
+            };
+            offsets.filter(is_unset).for_each(|offset| copy.mark_unset(offset - block.low..offset - block.low + 1));
+            captured =
+                Some((copy, (0..size / 8).filter_map(|word| machine.captured_pointer(block, 8 * word)).collect()));
+        });
+        captured
     }
 }

@@ -2,12 +2,13 @@
 //! raises none, so the finding names the line that made it.
 
 use super::Machine;
+use super::combine::combined;
 use super::registers::Spare;
 use crate::findings::Key;
-use crate::plan::{FloatCheck, FloatSource, Node};
+use crate::plan::{FloatCheck, FloatSource, Node, Site};
 use kernlens_evidence::{Exception, Fault, Kind};
 use kernlens_ir::builtin::Math;
-use kernlens_ir::{Binary, Scalar};
+use kernlens_ir::{Binary, Combine, Scalar};
 use kernlens_lanes::{IntOp, Operation, Width, float_bits, float_value};
 
 impl Machine<'_> {
@@ -25,17 +26,42 @@ impl Machine<'_> {
         self.taints.remove_tainted(result, &mut lanes);
         for lane in lanes.iter() {
             let bits: Vec<_> = node.inputs.iter().map(|&input| self.value(input, lane)).collect();
-            let (result, operands) = values(check, &bits);
-            let raised = raised(check, &bits, result, &operands);
-            for exception in raised.into_iter().flatten().filter(|&exception| checks.traps(exception)) {
-                let key = Key { rule: exception as u8, ..Key::at(Kind::FpException, (node.site, self.context())) };
-                self.record(key, lane, 1, |_| Fault::FloatException {
-                    exception,
-                    operation: name(check.source),
-                    operands: operands.clone(),
-                    result,
-                });
-            }
+            self.report_raised(node.site, lane, check, &bits);
+        }
+    }
+
+    /// For one step of a reduction, or an atomic.
+    pub(super) fn check_combined(
+        &mut self,
+        site: Site,
+        lane: usize,
+        combine: Combine,
+        scalar: Scalar,
+        [a, b]: [u64; 2],
+    ) {
+        let op = match combine {
+            Combine::Add => Binary::FloatAdd,
+            Combine::Sub => Binary::FloatSub,
+            Combine::Mul => Binary::FloatMul,
+            _ => return,
+        };
+        let check = FloatCheck { source: FloatSource::Binary(op), operand: scalar, result: scalar };
+        self.report_raised(site, lane, check, &[combined(combine, scalar, a, b), a, b]);
+    }
+
+    /// `bits` are those of the result and then of the operands.
+    fn report_raised(&mut self, site: Site, lane: usize, check: FloatCheck, bits: &[u64]) {
+        let (checks, (result, operands)) = (self.stage.checks, values(check, bits));
+        for exception in
+            raised(check, bits, result, &operands).into_iter().flatten().filter(|&exception| checks.traps(exception))
+        {
+            let key = Key { rule: exception as u8, ..Key::at(Kind::FpException, (site, self.context())) };
+            self.record(key, lane, 1, |_| Fault::FloatException {
+                exception,
+                operation: name(check.source),
+                operands: operands.clone(),
+                result,
+            });
         }
     }
 }

@@ -153,6 +153,7 @@ impl<'a> Machine<'a> {
                 let request = machine.texel_request(call);
                 machine.for_each_target(&request, |machine, target| {
                     machine.watch(target, 0..call.access.size, Mark::Write);
+                    machine.note_texel_write(target);
                     for (offset, size) in words(call.access.size) {
                         let word = machine.encode(call.image, offset as usize / 4, components);
                         machine.write(target, offset, size, word);
@@ -308,6 +309,7 @@ impl<'a> Machine<'a> {
         let mut decoded = vec![0; self.geometry.lanes];
         self.for_each_target(request, |machine, target| {
             machine.watch(target, 0..call.access.size, Mark::Read);
+            machine.check_texel_read(target, call.name);
             for (offset, size) in words(call.access.size) {
                 machine.read(target, offset, size, word);
                 machine.registers.expand(word, &machine.geometry);

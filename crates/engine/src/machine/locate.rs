@@ -5,7 +5,7 @@ use super::{Machine, affine};
 use crate::Touch;
 use crate::batch::{Active, Offsets};
 use crate::plan::{ObjectId, Reg, Request, Site, tag};
-use crate::stage::{Home, Object};
+use crate::stage::{Home, Object, own_space};
 use kernlens_evidence::{Access, Bound, Fault, Kind, Usage};
 use kernlens_ir::Space;
 use kernlens_lanes::{Mask, extremes};
@@ -279,6 +279,12 @@ impl<'a> Machine<'a> {
         let address = |machine: &Self, lane| machine.value(request.address, lane).wrapping_add(request.skip);
         match id {
             tag::REPORTED => {}
+            tag::FOREIGN if self.stage.heritage.has_foreign_pointers() => {
+                self.report(Kind::DanglingPointer, site, &lanes, |machine, lane| Fault::ParentMemory {
+                    access,
+                    space: own_space(address(machine, lane)),
+                })
+            }
             tag::FOREIGN => self.report(Kind::DanglingPointer, site, &lanes, |_, _| Fault::ForeignPrivate { access }),
             tag::UNKNOWN => self.report(Kind::OutOfBounds, site, &lanes, |machine, lane| Fault::WildPointer {
                 access,

@@ -48,6 +48,7 @@ impl Machine<'_> {
             }
             Action::Barrier(group) => {
                 self.require_everyone(node, Meeting::Barrier(group), &node.inputs);
+                self.fence_texels(node.inputs[0]);
                 match group {
                     Group::WorkGroup => self.pass_barrier(
                         node,
@@ -170,6 +171,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn fence(&mut self, node: &Node) {
+        self.fence_texels(node.inputs[0]);
         if self.tracker.is_some() {
             for lane in self.active.mask.clone().iter() {
                 let [flags, order, scope] = [0, 1, 2].map(|input| self.value(node.inputs[input], lane));

@@ -16,6 +16,7 @@ mod copies;
 mod enqueue;
 mod exceptions;
 mod flow;
+mod image_fences;
 mod images;
 mod locate;
 mod meetings;
@@ -91,6 +92,7 @@ pub struct Machine<'a> {
     meetings: meetings::Meetings,
     copies: async_copies::Copies<'a>,
     aliases: aliases::Aliases,
+    unfenced: image_fences::Unfenced,
     observed: probes::Observed,
 
     pub filter: Option<Filter<'a>>,
@@ -149,6 +151,7 @@ impl<'a> Machine<'a> {
             meetings: meetings::Meetings::default(),
             copies: async_copies::Copies::default(),
             aliases: aliases::Aliases::default(),
+            unfenced: image_fences::Unfenced::default(),
             observed: probes::Observed::default(),
             filter: pass.filters.then(|| Filter::new(&stage.watched)),
             tracker: None,
@@ -177,6 +180,7 @@ impl<'a> Machine<'a> {
         self.locals.iter_mut().for_each(Local::restart);
         self.privates.iter_mut().for_each(|private| private.restart(self.geometry.lanes));
         self.stored_pointers.clear();
+        self.unfenced.restart();
     }
 
     fn answer(&self, query: Query, dimension: usize) -> Shape {

@@ -3,6 +3,7 @@
 use super::Machine;
 use super::locate::Target;
 use super::registers::{Shape, Spare};
+use crate::family::CapturedPointer;
 use crate::memory::{Holder, Provenance, StoredPointers};
 use crate::plan::{Node, ObjectId, Reg, tag};
 use crate::stage::Home;
@@ -210,6 +211,23 @@ impl Machine<'_> {
         for (part, &out) in node.outputs.iter().enumerate() {
             self.registers.fill_from(out, &self.active, recalled.iter().map(|parts| parts[part]));
         }
+    }
+
+    /// What a child must be told of a word that its block captures, if that is a pointer whose address says too little.
+    pub(super) fn captured_pointer(&mut self, block: &Target, offset: u64) -> Option<CapturedPointer> {
+        let (lane, start) = (self.active.first, block.low + offset);
+        let address = self.peek(block.object.home, start, 8, lane);
+        let holder = self.holder(block.id, start - block.object.start, lane);
+        let stored = self.with_shadow(holder, |pointers| pointers.get(&holder).copied());
+        let stored = stored.filter(|stored| stored.address == address);
+        let id = tag::object(stored.map_or_else(|| self.stage.tag_at(address), |stored| stored.tag));
+        let object = &self.stage.objects[id as usize];
+        let base = match object.home {
+            Home::Shared(_) if object.space != Space::Private => stored.map(|_| Some(object.address))?,
+            Home::Nowhere if id != tag::FOREIGN => return None,
+            _ => None,
+        };
+        Some(CapturedPointer { offset, address, base, member: stored.map_or((0, 0), |stored| stored.member) })
     }
 
     /// Follows a copy of `bytes`.

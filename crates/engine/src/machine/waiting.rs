@@ -23,10 +23,27 @@ const QUIET_WEIGHT: u32 = 1 << 10;
 /// Where some lanes stand: the calls that they are in, and then their step.
 pub type Standing = Vec<usize>;
 
+/// What the atomics since the last poll did to memory that steers a loop.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Trail {
+    changes: u64,
+    /// A hash of the values that they found.
+    found: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Round {
+    changes: u64,
+    /// Votes and ballots can come out differently once a lane has left.
+    lanes: usize,
+    trail: Trail,
+}
+
 #[derive(Default)]
 pub struct Waiting {
-    /// For each loop that may wait, the count of changes when its last round ended.
-    rounds: Vec<Option<u64>>,
+    /// For each loop that may wait, how its last round ended.
+    rounds: Vec<Option<Round>>,
+    trail: Trail,
     impatience: u32,
     quiet_weight: u32,
     /// Whether stores must tell if they changed anything, because a loop seems to be waiting.
@@ -55,6 +72,12 @@ impl Waiting {
         self.rounds.resize(polls, None);
         (self.impatience, self.quiet_weight) = (0, QUIET_WEIGHT);
         (self.is_watching, self.is_contended, self.is_idle) = (false, false, false);
+    }
+
+    #[inline]
+    pub fn note_atomic(&mut self, found: u64, changed: bool) {
+        self.trail.changes += u64::from(changed);
+        self.trail.found = self.trail.found.wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ found;
     }
 
     pub fn is_at_meeting(&self, lane: usize) -> bool {
@@ -101,7 +124,7 @@ impl Machine<'_> {
         }
         if !std::mem::take(&mut self.waiting.is_gathered)
             && self.waiting.has_aside()
-            && self.gathered(self.pc, &self.active.mask) != self.active.mask
+            && (self.gathered(self.pc, &self.active.mask) != self.active.mask || self.has_company(node))
         {
             let (standing, lanes) = self.set_all_aside();
             join(&mut self.waiting.at_meetings, standing, lanes);
@@ -110,6 +133,11 @@ impl Machine<'_> {
         self.meet(node);
         self.pc += 1;
         None
+    }
+
+    /// Whether lanes that are set aside may belong in a call that takes whichever lanes come.
+    fn has_company(&self, node: &Node) -> bool {
+        matches!(node.action, Action::Collective { by_all: false, .. }) && !self.waiting.at_meetings.is_empty()
     }
 
     /// Of the lanes at a meeting, those that need wait for no others.
@@ -139,7 +167,8 @@ impl Machine<'_> {
     fn take_gathered(&mut self) -> Option<(Standing, Mask)> {
         let sets =
             self.waiting.at_meetings.iter().map(|(standing, lanes)| self.gathered(standing[standing.len() - 1], lanes));
-        let (index, lanes) = sets.enumerate().find(|(_, lanes)| !lanes.is_empty())?;
+        let sets = sets.enumerate().filter(|(_, lanes)| !lanes.is_empty());
+        let (index, lanes) = sets.min_by_key(|&(index, _)| &self.waiting.at_meetings[index].0)?;
         let (standing, rest) = &mut self.waiting.at_meetings[index];
         rest.remove(&lanes);
         let standing = standing.clone();
@@ -153,8 +182,18 @@ impl Machine<'_> {
             |lane: usize| node.inputs.chunks(2).all(|pair| self.value(pair[0], lane) == self.value(pair[1], lane));
         let stands_still = self.active.mask.iter().all(is_unchanged);
         let waiting = &mut self.waiting;
-        let is_quiet = waiting.rounds[index].replace(self.changes) == Some(self.changes);
-        let is_stuck = is_quiet && stands_still;
+        let round =
+            Round { changes: self.changes, lanes: self.active.count, trail: std::mem::take(&mut waiting.trail) };
+        let last = waiting.rounds[index].replace(round);
+        let is_quiet = last.is_some_and(|last| last.changes == round.changes);
+        let alike = last.filter(|last| stands_still && last.lanes == round.lanes);
+        let is_stuck = is_quiet && alike.is_some();
+        // Taking from a semaphore and giving back changes memory, but leaves it as it was.
+        if alike.is_some_and(|last| last.trail == round.trail && last.changes + round.trail.changes == round.changes)
+            && !is_quiet
+        {
+            waiting.impatience = PATIENCE;
+        }
         let is_contended = std::mem::take(&mut waiting.is_contended) && is_atomic;
         waiting.is_watching = stands_still;
         waiting.impatience += if is_quiet { waiting.quiet_weight } else { 1 } * u32::from(is_atomic);

@@ -16,21 +16,22 @@ pub fn is_narrow(graph: &Graph, scope: Reg) -> bool {
     !matches!(graph.constant(scope), Some(scope::DEVICE | scope::ALL_DEVICES))
 }
 
-/// Also drops the fences if there is no atomic, since they order nothing without one.
+/// Also drops the fences if there is no atomic and no write to an image, since they then order nothing.
 pub fn examine(graph: &mut Graph) -> Ordering {
     let has_atomics = graph.nodes().any(|node| matches!(node.action, Action::Atomic { .. }));
-    if !has_atomics {
+    if !has_atomics && !graph.nodes().any(|node| matches!(node.action, Action::WriteImage(_))) {
         graph.blocks.iter_mut().for_each(|block| block.nodes.retain(|node| !matches!(node.action, Action::Fence)));
     }
     let orders = |node: &Node| match node.action {
         Action::Atomic { .. } => !matches!(graph.constant(node.inputs[2]), Some(order::RELAXED | order::LEGACY)),
-        Action::Fence | Action::Barrier(Group::SubGroup) => true,
+        Action::Fence => has_atomics,
+        Action::Barrier(Group::SubGroup) => true,
         Action::Barrier(_) => has_atomics && graph.constant(node.inputs[1]) != Some(scope::WORK_GROUP),
         _ => false,
     };
     let has_narrow_scope = |node: &Node| match node.action {
         Action::Atomic { .. } => is_narrow(graph, node.inputs[3]),
-        Action::Fence => is_narrow(graph, node.inputs[2]),
+        Action::Fence => has_atomics && is_narrow(graph, node.inputs[2]),
         _ => false,
     };
     Ordering {

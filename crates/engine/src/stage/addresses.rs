@@ -5,6 +5,7 @@
 
 use super::{Home, Object, Stage};
 use crate::plan::{ObjectId, Provider, tag};
+use kernlens_ir::Space;
 
 const LOCAL_BASE: u64 = 0x4000 << 48;
 const LOCAL_SHIFT: u32 = 32;
@@ -20,6 +21,11 @@ pub fn local_address(id: usize) -> u64 {
 
 pub fn private_address(id: usize) -> u64 {
     PRIVATE_BASE | (id as u64) << PRIVATE_SHIFT
+}
+
+/// The address space of a local or private address.
+pub fn own_space(address: u64) -> Space {
+    if address >= PRIVATE_BASE { Space::Private } else { Space::Local }
 }
 
 impl Object {

@@ -4,7 +4,7 @@ use super::addresses::{local_address, private_address};
 use super::{Description, Home, Object, Shared, Stage};
 use crate::memory::Trace;
 use crate::plan::{ObjectId, Provider, Usage};
-use crate::{Argument, Buffer, BufferView, Contents, Error, Reachable};
+use crate::{Argument, Buffer, BufferView, Contents, Error, Form, Reachable};
 use kernlens_ir::{GlobalId, ParameterKind, Space, fence};
 use std::sync::Arc;
 
@@ -20,6 +20,7 @@ impl Object {
             writable: true,
             polled: false,
             is_traced: false,
+            is_for_host: false,
             entry: 0,
             watch: None,
         }
@@ -56,15 +57,15 @@ impl<'a> Stage<'a> {
         let own: rustc_hash::FxHashSet<_> = own.map(|object| (object.address, object.size)).collect();
         let is_new = |reachable: &&Reachable| !own.contains(&(reachable.address, reachable.view.size));
         for reachable in self.launch.reachable.iter().filter(is_new) {
-            let object = self.share(&reachable.view, reachable.space, reachable.address, fence::GLOBAL);
+            let (fence, image) = match &reachable.form {
+                Form::Plain => (fence::GLOBAL, None),
+                Form::Image(image) => (fence::IMAGE, Some(image)),
+                Form::Pipe => (0, None),
+            };
+            let object = self.share(&reachable.view, reachable.space, reachable.address, fence);
             self.add(
                 object,
-                Description {
-                    variable: &reachable.variable,
-                    function: None,
-                    is_buffer: reachable.is_buffer,
-                    image: None,
-                },
+                Description { variable: &reachable.variable, function: None, is_buffer: reachable.is_buffer, image },
                 self.plan.stray_usage,
             );
         }
@@ -102,7 +103,8 @@ impl<'a> Stage<'a> {
             });
             self.shared.len() - 1
         });
-        if view.is_traced {
+        let is_traced = view.is_traced || (self.heritage.is_compared && fence != 0 && space != Space::Constant);
+        if is_traced {
             self.shared[index].trace.get_or_insert_with(|| Trace::new(view.buffer.size()));
         }
         let writable = view.writable && space != Space::Constant;
@@ -110,7 +112,8 @@ impl<'a> Stage<'a> {
             start: view.start,
             readable: view.readable,
             writable,
-            is_traced: view.is_traced,
+            is_traced,
+            is_for_host: view.is_traced,
             entry: view.entry,
             ..Object::new(Home::Shared(index), space, view.address.unwrap_or(address), view.size)
         }
@@ -159,9 +162,10 @@ impl<'a> Stage<'a> {
             (Kind::Pipe, Some(Argument::Pipe(pipe))) => {
                 self.share(&BufferView::whole(pipe.buffer.clone()), Space::Global, address(), 0)
             }
-            (Kind::Record(_) | Kind::Block, Some(Argument::Value(bytes)))
-                if [Kind::Block, Kind::Record(bytes.len() as u64)].contains(&parameter.kind) =>
-            {
+            (Kind::Block, Some(Argument::Buffer(view))) => {
+                self.share(view, Space::Private, private_address(self.objects.len()), 0)
+            }
+            (Kind::Record(size), Some(Argument::Value(bytes))) if size == bytes.len() as u64 => {
                 let buffer = Arc::new(Buffer::new(bytes.len() as u64, Contents::from(bytes.clone()))?);
                 self.share(&BufferView::whole(buffer), Space::Private, private_address(self.objects.len()), 0)
             }

@@ -5,10 +5,12 @@ mod binding;
 mod naming;
 
 use crate::batch::Partition;
+use crate::family::Heritage;
 use crate::image::Image;
 use crate::memory::{Snapshot, Trace};
 use crate::plan::{ObjectId, Plan, Usage};
-use crate::{Buffer, BufferView, Error, Launch, Limits, Program, Reachable, Settings, Touch, Touched};
+use crate::{Buffer, BufferView, Error, Form, Launch, Limits, Program, Reachable, Settings, Touch, Touched};
+pub use addresses::own_space;
 use kernlens_evidence::{Checks, Kind};
 use kernlens_ir::{Space, Variable, fence};
 use std::sync::{Arc, Mutex};
@@ -36,6 +38,8 @@ pub struct Object {
     pub writable: bool,
     pub polled: bool,
     pub is_traced: bool,
+    /// Whether the host asked for the trace.
+    pub is_for_host: bool,
     /// How far into it the kernel's own pointer to it points.
     pub entry: u64,
     /// An index into [`Stage::watched`], if it can race.
@@ -83,8 +87,7 @@ pub struct Stage<'a> {
     pub threads: usize,
     pub is_classic: bool,
     pub occurrences: usize,
-    /// How many events of device-side enqueue exist before the launch.
-    pub events: usize,
+    pub heritage: &'a Heritage,
     pub partition: Partition,
     /// Those of the plan, and then the reachable ones.
     pub objects: Vec<Object>,
@@ -104,7 +107,7 @@ impl<'a> Stage<'a> {
         plan: &'a Plan,
         launch: &'a Launch,
         settings: &Settings,
-        events: usize,
+        heritage: &'a Heritage,
     ) -> Result<Self, Error> {
         launch.range.check(launch.kernel, &settings.limits)?;
         let required = launch.kernel.required_sub_group.filter(|size| size.is_power_of_two() && *size <= 64);
@@ -118,7 +121,7 @@ impl<'a> Stage<'a> {
             threads: if plan.enqueues { 1 } else { settings.threads },
             is_classic: settings.is_classic,
             occurrences: settings.occurrences,
-            events,
+            heritage,
             partition: Partition::new(launch.range, 1),
             objects: Vec::new(),
             descriptions: Vec::new(),
@@ -204,7 +207,12 @@ impl<'a> Stage<'a> {
     }
 
     pub fn touched(&self) -> Vec<Touched> {
-        let traced = self.shared.iter().filter_map(|shared| Some((&shared.buffer, shared.trace.as_ref()?)));
+        let is_wanted =
+            |index| self.objects.iter().any(|object| object.home == Home::Shared(index) && object.is_for_host);
+        let wanted =
+            self.shared.iter().enumerate().filter(|&(index, shared)| shared.trace.is_some() && is_wanted(index));
+        let traced =
+            wanted.map(|(_, shared)| shared).filter_map(|shared| Some((&shared.buffer, shared.trace.as_ref()?)));
         let each = traced.flat_map(|(buffer, trace)| {
             Touch::ALL.map(|touch| Touched { buffer: buffer.clone(), touch, runs: trace.runs(touch) })
         });
@@ -215,17 +223,16 @@ impl<'a> Stage<'a> {
     pub fn reachable(&self) -> Vec<Reachable> {
         let reachable = |(object, description): (&Object, &Description)| {
             let Home::Shared(index) = object.home else { return None };
-            let &Object { space, address, size, start, readable, writable, is_traced, .. } = object;
+            let &Object { space, address, size, start, readable, writable, is_for_host: is_traced, .. } = object;
             let whole = BufferView::whole(self.shared[index].buffer.clone());
             let view = BufferView { start, size, readable, writable, is_traced, ..whole };
             let (variable, is_buffer) = (description.variable.clone(), description.is_buffer);
-            (space != Space::Private && description.image.is_none()).then_some(Reachable {
-                view,
-                address,
-                space,
-                variable,
-                is_buffer,
-            })
+            let form = match description.image {
+                Some(image) => Form::Image(image.clone()),
+                None if self.shared[index].fence == 0 => Form::Pipe,
+                None => Form::Plain,
+            };
+            (space != Space::Private).then_some(Reachable { view, address, space, variable, is_buffer, form })
         };
         self.objects.iter().zip(&self.descriptions).filter_map(reachable).collect()
     }

@@ -92,9 +92,9 @@ macro_rules! files {
 }
 
 files!(
-    aliases arithmetic async_copies atomics barriers bounds builtins classes collectives control_flow data enqueue
-    exceptions extensions generic_memory halves idioms images null_handles packing pipes pointers races uninitialized
-    vectors waiting
+    aliases arithmetic async_copies atomics barriers bounds builtins children classes collectives control_flow data
+    dialect enqueue exceptions extensions generic_memory halves idioms images inline_variables null_handles packing
+    pipes pointers races rounds uninitialized vectors waiting
 );
 
 #[test]

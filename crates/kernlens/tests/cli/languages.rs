@@ -108,3 +108,12 @@ fn an_unset_value_is_traced_to_its_element_however_it_is_stored() {
     let source = "kernel void k(global int *out) { switch (*out) { int a; case 1: a = 1; default: *out = a; } }";
     simulate(source, "1 1 1 1 1 1 <size=4 fill=0>").expect(1, "stores an uninitialised value in `out[0]`");
 }
+
+#[test]
+fn a_fault_in_many_enqueued_kernels_is_one_finding_with_the_whole_count() {
+    let source = "kernel void k(global int *out) {
+      enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(4), ^{ out[1] = 0; });
+    }";
+    let folder = Folder::with_kernel(source, "8 1 1 8 1 1 <size=4 fill=0>");
+    folder.sim(&["k.sim", "--build-options", "-cl-std=CL2.0"]).expect(1, "32 times").expect(1, "1 finding");
+}

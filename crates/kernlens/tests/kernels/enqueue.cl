@@ -5,7 +5,7 @@
 kernel void children_with_captures(global int *out) {
   int base = 100 * (get_global_id(0) + 1);
   global int *own = out + 3 * get_global_id(0);
-  enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(3 + BUG), ^{
+  enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_WAIT_KERNEL, ndrange_1D(3 + BUG), ^{ // expect: data-race
     own[get_global_id(0)] = base + get_global_id(0); // expect: out-of-bounds
   });
 }

@@ -1,3 +1,4 @@
+// options: -cl-std=CL3.0
 // flags: --fp-exceptions invalid,divide-by-zero,overflow,underflow,denormal
 
 // launch: 2 / 2 <size=8> 4 9 <size=8 fill=0 dump>
@@ -45,4 +46,11 @@ kernel void conversion_out_of_range(float big, global int *out) {
 kernel void one_component_of_halves(half2 x, global half2 *out) {
   out[0] = x * x * (half)(1 + BUG); // expect: fp-exception
   out[1] = log(x - (half)BUG); // expect: fp-exception
+}
+
+// launch: 2 / 2 <size=4> 1e38 <size=4 float fill=0 dump>
+// gives: 2e+38
+kernel void sums_of_a_group_and_of_atomics(float big, global atomic_float *out) {
+  float sum = work_group_reduce_add(big * (1 + BUG)); // expect: fp-exception
+  atomic_fetch_add(out, isinf(sum) ? 2 * big : big); // expect: fp-exception
 }

@@ -120,3 +120,12 @@ kernel void writes_to_each_shape(write_only image2d_depth_t depth, write_only im
   write_imageui(lines, (int2)(0, i), (uint4)(i * 300));
   write_imagef(line, i, (float4)(value));
 }
+
+// launch: 2 / 2 <image=2 format=R:FLOAT fill=1> <size=8 fill=0 dump>
+// gives: 2 2
+kernel void reading_back_needs_a_fence(read_write image1d_t image, global float *out) {
+  int i = get_global_id(0);
+  write_imagef(image, i, read_imagef(image, i) + 1);
+  atomic_work_item_fence(BUG ? CLK_GLOBAL_MEM_FENCE : CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);
+  out[i] = read_imagef(image, i).x; // expect: access-violation
+}

@@ -66,3 +66,12 @@ kernel void contended_swap_loop(volatile global float *sum) {
     seen = atomic_cmpxchg(bits, expected, as_uint(as_float(expected) + 0.5f));
   } while (seen != expected);
 }
+
+// launch: 256 / 64 <size=4 fill=1> <size=4 fill=0 dump>
+// gives: 256
+kernel void semaphore(volatile global int *free, global int *passed) {
+  while (atomic_dec(free) <= 0)
+    atomic_inc(free);
+  atomic_inc(passed);
+  atomic_inc(free);
+}

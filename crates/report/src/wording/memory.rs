@@ -118,6 +118,14 @@ impl Words<'_> {
                 );
                 self.help(format!("use `{function}{needed}`"));
             }
+            Misuse::Unfenced { written } => {
+                self.say(
+                    format!("{doer} a texel of `{image}` that it wrote, with no fence between"),
+                    "may get the old value",
+                );
+                self.also(written, "written here");
+                self.help("call `atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item)` after the write");
+            }
             Misuse::Sampler { setting, with } => self.say(
                 format!("{doer} `{image}` with {with} and a sampler that has `{setting}`"),
                 "the result is undefined",
@@ -150,6 +158,15 @@ impl Words<'_> {
         self.say(message, &format!("{} here", participle(access)));
         self.also(place, &format!("{done} here, in an earlier trip"));
         self.help("`-Mnodepchk` promises that trips are independent; drop it, or keep the value in a variable");
+    }
+
+    pub(super) fn parent_memory(&mut self, access: Access, space: Space) {
+        let space = if space == Space::Local { "local" } else { "private" };
+        self.say(
+            format!("{} the {space} memory of the kernel that enqueued it", self.doer(access)),
+            &format!("{} here", participle(access)),
+        );
+        self.help("let the block capture the value, or a pointer to global memory");
     }
 
     pub(super) fn foreign_private(&mut self, access: Access) {

@@ -55,6 +55,7 @@ impl Words<'_> {
             Fault::Forbidden { access, ref element } => self.forbidden(access, element),
             Fault::WrongSpace { access, ref element, pointer } => self.wrong_space(access, element, pointer),
             Fault::Dangling { access, ref element } => self.dangling(access, element),
+            Fault::ParentMemory { access, space } => self.parent_memory(access, space),
             Fault::ForeignPrivate { access } => self.foreign_private(access),
             Fault::OutsideImage { access, ref image, ref at, ref size } => self.outside_image(access, image, at, size),
             Fault::ImageMisuse { access, ref image, ref misuse } => self.image_misuse(access, image, misuse),

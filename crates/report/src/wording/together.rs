@@ -22,6 +22,7 @@ impl Words<'_> {
         let flag = if race.element.space == Space::Local { "CLK_LOCAL_MEM_FENCE" } else { "CLK_GLOBAL_MEM_FENCE" };
         let is_same_place = race.other_place == self.evidence.place;
         let (unordered, help) = match cause {
+            RaceCause::UnorderedKernels => return self.unordered_kernels(race),
             RaceCause::CopyInFlight => ("before the copy is waited for", "call `wait_group_events` first".into()),
             RaceCause::DifferentSubGroups => ("and a sub-group barrier does not order two sub-groups", format!("use `work_group_barrier({flag})`")),
             RaceCause::RelaxedOrder => (
@@ -73,6 +74,16 @@ impl Words<'_> {
             if cause == RaceCause::RelaxedOrder { "this order is relaxed" } else { "this scope is too narrow" };
         race.culprits.iter().for_each(|culprit| self.also(culprit, weakness));
         self.help(help);
+    }
+
+    fn unordered_kernels(&mut self, race: &Race) {
+        let (does, other_does) = (verb(race.access), verb(race.other_access));
+        self.say(
+            format!("an enqueued kernel {does} {} while another {other_does} it", name(&race.element)),
+            &format!("the kernel that {does} it is enqueued here, and no event orders the two"),
+        );
+        self.also(&race.other_place, &format!("the other, which {other_does} it, is enqueued here"));
+        self.help("a device queue runs kernels in any order; put the event of one in the wait list of the other");
     }
 
     pub(super) fn divergence(&mut self, meeting: Meeting, arrived: u64, expected: u64, absent: &[Crowd]) {
