@@ -60,7 +60,7 @@ conda_install_llvm() {
 
 # What `kernlens compile` runs. Without ptxas it only lacks NVIDIA's registers, so that one may fail.
 need_compilers() {
-  need_packages clang-22 llvm-22 lld-22 libclc-22 spirv-tools
+  need_packages clang-22 llvm-22 lld-22 libclc-22 spirv-tools glslang-tools
   if "$KERNLENS" doctor | grep -q '^ptxas  *missing'; then
     need_python_tools
     say "installing NVIDIA's ptxas"

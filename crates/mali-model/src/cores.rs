@@ -130,6 +130,12 @@ impl Core {
         self.name == "Mali-G71"
     }
 
+    /// Whether shifts and bitwise operations have left the special-function unit. A published listing for Mali-G615
+    /// has two on a path that costs less than they would there.
+    pub(crate) fn has_quick_bits(&self) -> bool {
+        matches!(self.issue, Issue::ExtraFma | Issue::Dual)
+    }
+
     /// Whether it has instructions for dot products of bytes.
     pub fn has_dot_product(&self) -> bool {
         self.warp >= 8
@@ -155,6 +161,7 @@ impl Core {
             cvt: cvt / lanes / cvt_units,
             sfu: special / lanes,
             load_store: counts.load_store,
+            narrow_accesses: counts.narrow_accesses,
             varying: counts.varying / f64::from(self.varyings),
             texture: counts.texture / f64::from(self.texels),
         }

@@ -11,6 +11,8 @@ pub struct Counts {
     /// Midgard's bundles, or Bifrost's tuples.
     pub words: f64,
     pub load_store: f64,
+    /// The loads and stores that move less than a cycle could.
+    pub narrow_accesses: f64,
     /// 32-bit components that are interpolated.
     pub varying: f64,
     /// Bilinear samples.
@@ -25,6 +27,7 @@ impl Counts {
             sfu: combine(self.sfu, other.sfu),
             words: combine(self.words, other.words),
             load_store: combine(self.load_store, other.load_store),
+            narrow_accesses: combine(self.narrow_accesses, other.narrow_accesses),
             varying: combine(self.varying, other.varying),
             texture: combine(self.texture, other.texture),
         }
@@ -68,6 +71,8 @@ pub struct Cycles {
     pub cvt: f64,
     pub sfu: f64,
     pub load_store: f64,
+    /// The part of `load_store` that moves less than it could.
+    pub narrow_accesses: f64,
     pub varying: f64,
     pub texture: f64,
 }

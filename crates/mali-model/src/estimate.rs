@@ -1,18 +1,12 @@
 //! Turns compiled code into the figures of a report.
 
-use crate::machine::{Opcode, Program};
+use crate::machine::{Instruction, Opcode, Program};
 use crate::paths::{self, Extreme, Way};
-use crate::registers::Allocation;
+use crate::registers::{Allocation, overhead};
 use crate::{Compiled, Core, Counts, Cycles, Family, Part, Properties, Scale, listing};
 use kernlens_ir::shader::{Port, Stage};
 use kernlens_ir::{Kernel, Module, Position};
 use std::collections::BTreeMap;
-
-/// Words beyond the values that are alive: those that hold the thread's state, and those lost because messages want
-/// theirs in a row.
-fn overhead(family: Family) -> u32 {
-    if family == Family::Midgard { 1 } else { 4 }
-}
 
 /// While full occupancy allows, Arm's compilers spend registers on starting work early: about half as many again.
 const EAGERNESS: f64 = 1.5;
@@ -21,10 +15,6 @@ const EAGERNESS: f64 = 1.5;
 const GRAPHICS_MINIMUM: u32 = 18;
 /// The bundles that Midgard's vertex shaders spend on the viewport, beyond the arithmetic that the model shows.
 const VIEWPORT_BUNDLES: f64 = 3.0;
-
-pub(crate) fn usable_words(family: Family) -> u32 {
-    family.register_tiers().iter().max().map_or(0, |most| most * family.register_words()) - overhead(family)
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -102,6 +92,15 @@ pub enum Rounds {
     AtMost(f64),
     Given(f64),
     Unknown,
+}
+
+impl Rounds {
+    pub fn count(self) -> Option<f64> {
+        match self {
+            Self::Constant(count) | Self::AtMost(count) | Self::Given(count) => Some(count),
+            Self::Unknown => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -194,11 +193,8 @@ impl Figures<'_> {
         let rounds: Vec<_> = program.loops.iter().map(|found| self.rounds(found)).collect();
         let [shortest, longest] = [Extreme::Shortest, Extreme::Longest].map(|extreme| {
             let repeats = |(found, rounds): (&crate::machine::Loop, &Rounds)| match *rounds {
-                Rounds::Unknown => None,
                 Rounds::AtMost(_) if extreme == Extreme::Shortest => Some(0.0),
-                Rounds::Constant(count) | Rounds::AtMost(count) | Rounds::Given(count) => {
-                    Some((count - f64::from(u8::from(!found.tests_first))).max(0.0))
-                }
+                _ => rounds.count().map(|count| (count - f64::from(u8::from(!found.tests_first))).max(0.0)),
             };
             let repeats: Vec<_> = program.loops.iter().zip(&rounds).map(repeats).collect();
             paths::find(program, extreme, &repeats, |counts| {
@@ -291,8 +287,14 @@ impl Figures<'_> {
     }
 }
 
+/// As in malioc, 32-bit integers do not count.
 fn half_share(program: &Program) -> Option<u32> {
-    let computes = |opcode: Opcode| opcode.is_arithmetic() && !matches!(opcode, Opcode::Move | Opcode::Branch);
-    let sizes: Vec<_> = program.instructions().filter(|it| computes(it.opcode)).map(|it| it.bits).collect();
+    use Opcode::*;
+    let counts = |instruction: &&Instruction| match instruction.opcode {
+        Fadd | Fmul | Fma | MinMax | Round | Special => true,
+        Move | Convert | Branch | End => false,
+        opcode => opcode.is_arithmetic() && instruction.bits <= 16,
+    };
+    let sizes: Vec<_> = program.instructions().filter(counts).map(|instruction| instruction.bits).collect();
     (100 * sizes.iter().filter(|&&bits| bits <= 16).count()).checked_div(sizes.len()).map(|share| share as u32)
 }

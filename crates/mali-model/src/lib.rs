@@ -10,6 +10,7 @@ mod estimate;
 mod issue;
 mod listing;
 mod machine;
+mod order;
 mod pack;
 mod paths;
 mod registers;
@@ -59,6 +60,7 @@ struct Target {
     family: Family,
     warp: u32,
     has_slow_functions: bool,
+    has_quick_bits: bool,
     has_dot_product: bool,
 }
 
@@ -69,6 +71,7 @@ impl Target {
             family: core.family.min(Family::Valhall),
             warp: core.warp,
             has_slow_functions: core.has_slow_functions(),
+            has_quick_bits: core.has_quick_bits(),
             has_dot_product: core.has_dot_product(),
         }
     }
@@ -144,7 +147,7 @@ impl<'a> Estimator<'a> {
         for (part, function) in functions {
             let mut program = select::select(module, function, shader, target, self.maths)?;
             pack::pack(&mut program, target.family);
-            let allocation = registers::allocate(&mut program, estimate::usable_words(target.family));
+            let allocation = registers::allocate(&mut program, target.family);
             issue::schedule(&mut program, target.family);
             properties.has_uniform_computation |= program.has_uniform_computation;
             parts.push((part, program, allocation));

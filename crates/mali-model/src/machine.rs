@@ -4,6 +4,9 @@ use crate::counts::Counts;
 use kernlens_ir::{Position, Value};
 use smallvec::SmallVec;
 
+/// The most that one thread moves in a cycle.
+pub const ACCESS_BYTES: u32 = 16;
+
 /// An index into [`Program::bits`].
 pub type Register = usize;
 
@@ -42,6 +45,9 @@ pub enum Opcode {
     Dot,
     /// A shift, a bitwise operation, or both.
     Bits,
+    /// The same, on the cores that do it at the full rate.
+    #[strum(serialize = "bits")]
+    QuickBits,
     /// Logic on truth values.
     Logic,
     /// A reciprocal, a root, or a look-up for a transcendental function.
@@ -50,6 +56,8 @@ pub enum Opcode {
     Lane,
     Branch,
     Discard,
+    /// Ends a thread whose paths meet with nothing left to do.
+    End,
     Load,
     Store,
     Atomic,
@@ -83,9 +91,8 @@ impl Opcode {
         use Opcode::*;
         match self {
             Fadd | Fmul | Fma | Dot => Unit::Fma,
-            MinMax | Compare | CompareSelect | Select | Move | Convert | Round | Iadd | Logic | Branch | Discard => {
-                Unit::Cvt
-            }
+            MinMax | Compare | CompareSelect | Select | Move | Convert | Round | Iadd | QuickBits | Logic => Unit::Cvt,
+            Branch | Discard | End => Unit::Cvt,
             Imul | Bits | Special | Lane => Unit::Sfu,
             Load | Store | Atomic | Attribute | Locate | Spill | Reload => Unit::LoadStore,
             Varying => Unit::Varying,
@@ -129,12 +136,14 @@ impl Instruction {
 
     pub fn counts(&self) -> Counts {
         let on = |unit: Unit| if self.opcode.unit() == unit { self.amount } else { 0.0 };
+        let is_narrow = matches!(self.opcode, Opcode::Load | Opcode::Store) && self.bits < 8 * ACCESS_BYTES;
         Counts {
             fma: on(Unit::Fma),
             cvt: on(Unit::Cvt),
             sfu: on(Unit::Sfu),
             words: self.words,
             load_store: on(Unit::LoadStore),
+            narrow_accesses: if is_narrow { self.amount.min(1.0) } else { 0.0 },
             varying: on(Unit::Varying),
             texture: on(Unit::Texture),
         }

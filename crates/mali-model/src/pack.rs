@@ -48,16 +48,25 @@ pub fn pack(program: &mut Program, family: Family) {
             open.extend(shape.map(|shape| (shape, packed.len())));
             packed.push(instruction);
         }
-        block.instructions = packed;
+        block.instructions = packed.into_iter().flat_map(one_lane_at_a_time).collect();
     }
     packer.rename(program);
     program.bits = packer.bits;
 }
 
+/// The special-function unit takes one number at once, but writes it to any part of a register.
+fn one_lane_at_a_time(mut instruction: Instruction) -> impl Iterator<Item = Instruction> {
+    let turns = if instruction.opcode == Opcode::Special { std::mem::replace(&mut instruction.lanes, 1) } else { 1 };
+    let earlier = (turns > 1).then(|| Instruction { results: SmallVec::new(), ..instruction.clone() });
+    earlier.into_iter().cycle().take(turns as usize - 1).chain([instruction])
+}
+
 impl Packer {
     fn shape(&self, instruction: &Instruction) -> Option<Shape> {
         let Instruction { opcode, bits, position, .. } = *instruction;
-        let is_scalar = matches!(opcode, Opcode::Special | Opcode::Branch | Opcode::Discard | Opcode::Dot);
+        let is_scalar = matches!(opcode, Opcode::Branch | Opcode::Discard | Opcode::Dot)
+            // Midgard's published figures are those of look-ups that stay apart.
+            || (opcode == Opcode::Special && self.width > 32);
         if !opcode.is_arithmetic() || is_scalar || bits >= self.width || instruction.results.len() != 1 {
             return None;
         }

@@ -2,6 +2,7 @@
 //! Beyond the limit, the values whose next use is furthest away go to the stack.
 
 use crate::machine::{Instruction, Opcode, Operand, Program, Register};
+use crate::{Family, order};
 use kernlens_ir::Position;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -22,25 +23,47 @@ fn words(bits: u32) -> u32 {
     bits.div_ceil(32)
 }
 
-/// `limit` is in 32-bit words.
-pub fn allocate(program: &mut Program, limit: u32) -> Allocation {
+/// Words beyond the values that are alive: those that hold the thread's state, and those lost because messages want
+/// theirs in a row.
+pub fn overhead(family: Family) -> u32 {
+    if family == Family::Midgard { 1 } else { 4 }
+}
+
+pub fn allocate(program: &mut Program, family: Family) -> Allocation {
+    let tiers = family.register_tiers();
+    let [comfort, limit] = [0, tiers.len() - 1].map(|tier| tiers[tier] * family.register_words() - overhead(family));
     let live_in = find_live_in(program);
     copy_shared_arguments(program, &live_in);
     let mut pressure = Vec::new();
-    for (index, block) in program.blocks.iter().enumerate() {
-        let mut live = live_out(program, &live_in, index);
-        let mut size: u32 = live.iter().map(|&register| words(program.bits[register])).sum();
-        for instruction in block.instructions.iter().rev() {
-            let after = size;
-            size -= instruction.results.iter().filter(|r| live.remove(r)).map(|&r| words(program.bits[r])).sum::<u32>();
-            size += instruction.reads().filter(|&read| live.insert(read)).map(|r| words(program.bits[r])).sum::<u32>();
-            pressure.push((instruction.position, after.max(size)));
+    for index in 0..program.blocks.len() {
+        let (live, instructions) = (live_out(program, &live_in, index), &program.blocks[index].instructions);
+        let peak = |sizes: &[(Position, u32)]| sizes.iter().map(|&(_, size)| size).max().unwrap_or(0);
+        let mut sizes = live_words(program, instructions, live.clone());
+        if peak(&sizes) > comfort {
+            let reordered = order::by_demand(instructions);
+            let other_sizes = live_words(program, &reordered, live);
+            if peak(&other_sizes) < peak(&sizes) {
+                (program.blocks[index].instructions, sizes) = (reordered, other_sizes);
+            }
         }
+        pressure.extend(sizes);
     }
     let highest = pressure.iter().max_by_key(|(position, size)| (*size, position.is_known()));
     let (peak_position, peak) = highest.copied().unwrap_or((Position::UNKNOWN, 0));
     let spill_bytes = if peak > limit { spill(program, &live_in, limit) } else { 0 };
     Allocation { peak, peak_position, spill_bytes, pressure }
+}
+
+/// At each instruction, the last first. `live` is what is alive after them all.
+fn live_words(program: &Program, instructions: &[Instruction], mut live: FxHashSet<Register>) -> Vec<(Position, u32)> {
+    let mut size: u32 = live.iter().map(|&register| words(program.bits[register])).sum();
+    let step_back = |instruction: &Instruction| {
+        let after = size;
+        size -= instruction.results.iter().filter(|r| live.remove(r)).map(|&r| words(program.bits[r])).sum::<u32>();
+        size += instruction.reads().filter(|&read| live.insert(read)).map(|r| words(program.bits[r])).sum::<u32>();
+        (instruction.position, after.max(size))
+    };
+    instructions.iter().rev().map(step_back).collect()
 }
 
 /// For each block, the registers that are alive on entry, not counting its parameters.

@@ -6,6 +6,8 @@ use kernlens_mali_model::{Cycles, Family, Place, Rounds, Slow, Variant};
 
 /// A line is named if it holds this share of the busiest pipeline's work.
 const NOTABLE_SHARE: f64 = 0.25;
+/// A loop of unknown length is taken to outweigh the code around it.
+const ASSUMED_ROUNDS: f64 = 100.0;
 /// The most lines that one piece of advice lists.
 const LISTED_LINES: usize = 4;
 
@@ -60,17 +62,25 @@ impl Adviser<'_> {
         ))
     }
 
-    /// That of the innermost loop if there are loops of unknown length, since the time goes there.
+    /// One round of the innermost loop where most of the time goes, or else the longest path.
     fn dominant(&self) -> (Cycles, Option<&Place>) {
-        let inner = self.variant.loops.iter().filter(|found| !found.is_open);
-        match (
-            self.variant.longest,
-            inner.max_by(|a, b| {
-                (a.depth, a.round.bound()).partial_cmp(&(b.depth, b.round.bound())).unwrap_or(std::cmp::Ordering::Equal)
-            }),
-        ) {
-            (None, Some(found)) => (found.round, found.place.as_ref()),
-            (longest, _) => (longest.unwrap_or(self.variant.total), None),
+        let (loops, mut runs_around, mut innermost) = (&self.variant.loops, Vec::new(), Vec::new());
+        for (index, found) in loops.iter().enumerate() {
+            runs_around.truncate(found.depth);
+            let runs = runs_around.last().unwrap_or(&1.0) * found.rounds.count().unwrap_or(ASSUMED_ROUNDS);
+            runs_around.push(runs);
+            if loops.get(index + 1).is_none_or(|next| next.depth <= found.depth) {
+                innermost.push((runs * found.round.bound(), found));
+            }
+        }
+        let dearest = innermost.into_iter().max_by(|(a, first), (b, second)| {
+            a.total_cmp(b).then(first.round.arithmetic.total_cmp(&second.round.arithmetic))
+        });
+        match (dearest, self.variant.longest) {
+            (Some((cost, found)), whole) if whole.is_none_or(|whole| 2.0 * cost >= whole.bound()) => {
+                (found.round, found.place.as_ref())
+            }
+            (_, whole) => (whole.unwrap_or(self.variant.total), None),
         }
     }
 
@@ -79,25 +89,25 @@ impl Adviser<'_> {
         let shown = pipelines::of(&self.report.subject, false);
         let pipeline = *pipelines::bound(&shown, &cycles).first().filter(|_| cycles.bound() > 0.0)?;
         let name = pipeline.display_name().to_lowercase();
-        let remedy = match (pipeline, self.report.subject.kind) {
-            (Pipeline::LoadStore, Kind::Kernel | Kind::Shader(Stage::Compute)) => {
-                ": an access of up to 16 bytes costs one cycle, so read and write vectors, and keep values in registers"
-            }
-            _ => "",
-        };
-        if let Some(place) = in_loop {
-            return Some(format!("the loop at {} is bound by {name}{remedy}", self.line(place)));
-        }
+        let Cycles { narrow_accesses, load_store, .. } = cycles;
+        let can_widen =
+            pipeline == Pipeline::LoadStore && self.report.subject.has_work_groups() && narrow_accesses > 1.0;
+        let remedy = can_widen.then(|| {
+            let narrow = format!("{narrow_accesses:.0} of its {load_store:.0} accesses");
+            format!("; {narrow} move less than the 16 bytes that a cycle can, so use vectors")
+        });
         let cost = |cycles: &Cycles| pipeline.cycles(cycles);
         let dearest = self.variant.lines.iter().max_by(|a, b| cost(&a.cycles).total_cmp(&cost(&b.cycles)))?;
-        let share = cost(&dearest.cycles) / cost(&self.variant.total);
-        (share >= NOTABLE_SHARE && self.variant.lines.len() > 1 && self.variant.loops.is_empty()).then(|| {
-            format!(
-                "bound by {name}, of which {} has {:.0}%{remedy}",
-                self.line(&dearest.place),
-                100.0 * share.min(1.0)
-            )
-        })
+        let share = (cost(&dearest.cycles) / cost(&self.variant.total)).min(1.0);
+        let finding = match in_loop {
+            Some(place) => format!("the loop at {} is bound by {name}", self.line(place)),
+            None if share >= NOTABLE_SHARE && self.variant.lines.len() > 1 && self.variant.loops.is_empty() => {
+                format!("bound by {name}, of which {} has {:.0}%", self.line(&dearest.place), 100.0 * share)
+            }
+            None if can_widen => format!("bound by {name}"),
+            None => return None,
+        };
+        Some(finding + &remedy.unwrap_or_default())
     }
 
     fn precision(&self) -> Option<String> {
@@ -113,7 +123,7 @@ impl Adviser<'_> {
         let mut open = self.variant.loops.iter().filter(|found| found.rounds == Rounds::Unknown).peekable();
         open.peek()?;
         let at = self.lines(open.filter_map(|found| found.place.as_ref()));
-        Some(format!("for a longest path, give the rounds of each loop{at} with --trip-count LINE=ROUNDS"))
+        Some(format!("for a longest path, give the rounds of each loop{at} with --trip-count LINE=ROUNDS or --profile"))
     }
 
     fn slow_operations(&self) -> Vec<String> {

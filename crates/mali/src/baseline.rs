@@ -41,6 +41,8 @@ fn figures(variant: &Value) -> Vec<Figure> {
         add(property["name"].as_str().unwrap_or_default().replace('_', " "), &property["value"], worsens_by);
     }
     let performance = &variant["performance"];
+    let is_open = performance["longest_path_cycles"]["cycle_count"][0].is_null();
+    add("unknown longest paths".into(), &u8::from(is_open).into(), 1.0);
     for row in ["total", "shortest_path", "longest_path"] {
         let counts = list(&performance[format!("{row}_cycles")]["cycle_count"]);
         for (pipeline, count) in list(&performance["pipelines"]).iter().filter_map(Value::as_str).zip(counts) {

@@ -82,7 +82,7 @@ const OPENGL_ES: &[(Cores, &str)] = &[
     (
         All,
         "GL_ARM_shader_framebuffer_fetch GL_ARM_shader_framebuffer_fetch_depth_stencil GL_EXT_shader_io_blocks \
-         GL_EXT_shader_pixel_local_storage \
+         GL_EXT_YUV_target GL_EXT_shader_pixel_local_storage \
          GL_EXT_shader_non_constant_global_initializers GL_EXT_shader_texture_lod GL_EXT_shadow_samplers \
          GL_OES_EGL_image_external GL_OES_EGL_image_external_essl3 GL_OES_sample_variables GL_OES_shader_image_atomic \
          GL_OES_shader_io_blocks GL_OES_shader_multisample_interpolation GL_OES_standard_derivatives GL_OES_texture_3D \
@@ -94,7 +94,12 @@ const OPENGL_ES: &[(Cores, &str)] = &[
          GL_EXT_texture_cube_map_array GL_OES_geometry_shader GL_OES_gpu_shader5 GL_OES_tessellation_shader \
          GL_OES_texture_buffer GL_OES_texture_cube_map_array GL_OVR_multiview GL_OVR_multiview2",
     ),
-    (From(Bifrost), "GL_EXT_shader_framebuffer_fetch"),
+    (
+        From(Bifrost),
+        "GL_EXT_shader_framebuffer_fetch GL_KHR_shader_subgroup_arithmetic GL_KHR_shader_subgroup_ballot \
+         GL_KHR_shader_subgroup_basic GL_KHR_shader_subgroup_clustered GL_KHR_shader_subgroup_quad \
+         GL_KHR_shader_subgroup_shuffle GL_KHR_shader_subgroup_shuffle_relative GL_KHR_shader_subgroup_vote",
+    ),
 ];
 
 const VULKAN: &[(Cores, &str)] = &[
@@ -140,6 +145,9 @@ pub fn opencl_options(core: &Core) -> Vec<String> {
         format!("-D__OPENCL_VERSION__={version}"),
         // Like the number of a work-group, that of a core is in a register when a thread starts.
         "-Darm_get_core_id()=((uint)get_group_id(2))".into(),
+        "-Darm_thread_limit_hint(threads)=".into(),
+        // clang does not know Arm's extensions, and would warn of each pragma that enables one.
+        "-Wno-ignored-pragmas".into(),
     ];
     options.extend(lacking.iter().map(|name| format!("-U{name}")));
     options.extend(own.iter().filter(|name| !EXTENSIONS.contains(name)).map(|name| format!("-D{name}=1")));

@@ -48,7 +48,7 @@ impl From<BuildError> for Error {
 impl From<kernlens_mali_model::Error> for Error {
     fn from(error: kernlens_mali_model::Error) -> Self {
         match error {
-            kernlens_mali_model::Error::Invalid(_) => Self::Source(error.to_string()),
+            kernlens_mali_model::Error::Invalid(_) => Self::Source(format!("error: {error}")),
             kernlens_mali_model::Error::Unsupported(_) => Self::Ours(error.to_string()),
         }
     }
@@ -150,7 +150,7 @@ impl Job {
         let rank = |report: &Report| self.cores.iter().position(|core| core.name == report.subject.core.name);
         reports.sort_by_key(|(kernel, report)| (*kernel, rank(report)));
         outcome.reports = reports.into_iter().map(|(_, report)| report).collect();
-        outcome.warnings = self.trips.unused(&outcome.reports);
+        outcome.warnings = self.trips.warnings(&outcome.reports);
         if self.has_option(&["-cl-opt-disable", "-O0"]) {
             outcome.warnings.push("the estimates for Mali are of optimised code, whatever the options say".into());
         }
@@ -183,7 +183,7 @@ impl Job {
     /// Each report comes with the index of its kernel.
     fn estimate(&self, input: &Input, setup: &Setup, subjects: &[Subject]) -> Result<Vec<(usize, Report)>, Error> {
         let build = input.build(self, setup)?;
-        let rounds = |place: Option<&Place>| self.trips.at(place);
+        let rounds = |place: Option<&Place>| self.trips.at(&build.module, place);
         let request = Request { scale: self.scale, rounds: &rounds, listing: self.listing };
         let mut reports = Vec::new();
         for (index, kernel) in self.kernels(&build.module)?.into_iter().enumerate() {

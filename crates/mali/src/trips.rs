@@ -1,7 +1,10 @@
 //! How many rounds loops make, where the user or a profile knows and the code does not say.
 
 use crate::Report;
-use kernlens_mali_model::Place;
+use kernlens_ir::Module;
+use kernlens_mali_model::{Place, Rounds};
+use kernlens_pgo::Profile;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// `[[FILE:]LINE=]ROUNDS`. Without a line it is for every loop that has no count of its own.
@@ -38,22 +41,32 @@ impl TripCount {
 #[derive(Default)]
 pub struct TripCounts {
     pub given: Vec<TripCount>,
-    pub measured: Vec<TripCount>,
+    pub profile: Option<Profile>,
 }
 
 impl TripCounts {
-    pub(crate) fn at(&self, place: Option<&Place>) -> Option<f64> {
-        let mut counts = self.given.iter().rev().chain(&self.measured);
-        let own = counts.find(|count| place.is_some_and(|place| count.is_at(place)));
-        own.or_else(|| self.given.iter().rfind(|count| count.line.is_none())).map(|count| count.rounds)
+    /// A count for the line itself comes first, then the profile's mean, and last the count for every loop.
+    pub(crate) fn at(&self, module: &Module, place: Option<&Place>) -> Option<f64> {
+        let own = |place: &Place| self.given.iter().rfind(|count| count.is_at(place)).map(|count| count.rounds);
+        let measured = |place: &Place| {
+            let file = module.files.values().find(|file| file.path == place.file)?;
+            self.profile.as_ref()?.of(&file.text)?.mean_trips(place.line)
+        };
+        let general = || self.given.iter().rfind(|count| count.line.is_none()).map(|count| count.rounds);
+        place.and_then(|place| own(place).or_else(|| measured(place))).or_else(general)
     }
 
-    /// A warning for each line that was given a count and has no loop.
-    pub(crate) fn unused(&self, reports: &[Report]) -> Vec<String> {
+    /// Of each line that was given a count and has no loop, and of each loop that the profile lacks.
+    pub(crate) fn warnings(&self, reports: &[Report]) -> Vec<String> {
         let loops = || reports.iter().flat_map(|report| &report.estimate.variants).flat_map(|variant| &variant.loops);
         let is_used = |count: &TripCount| loops().filter_map(|found| found.place.as_ref()).any(|at| count.is_at(at));
         let lines =
             self.given.iter().filter(|count| !reports.is_empty() && !is_used(count)).filter_map(|count| count.line);
-        lines.map(|line| format!("the trip count for line {line} is not used: no loop is left there")).collect()
+        let unused = lines.map(|line| format!("the trip count for line {line} is not used: no loop is left there"));
+        let open = loops().filter(|found| self.profile.is_some() && found.rounds == Rounds::Unknown);
+        let open: BTreeSet<_> = open.filter_map(|found| found.place.as_ref()).collect();
+        let lacking =
+            |place| format!("the profile lacks the loop at {place}: it has not run since its file last changed");
+        unused.chain(open.into_iter().map(lacking)).collect()
     }
 }

@@ -5,6 +5,9 @@ use crate::uniform::uniform_values;
 use kernlens_ir::shader::ShaderOp;
 use kernlens_ir::{Binary, Block, Cfg, Edge, Function, Inst, Op, SecondaryMap, Terminator, Type, Value};
 
+/// No warp runs both arms of a uniform branch, so flattening one has less to gain.
+const UNIFORM_BUDGET: usize = 4;
+
 struct Flattener<'a> {
     function: &'a mut Function,
     /// How many edges lead to each block.
@@ -114,9 +117,10 @@ impl Flattener<'_> {
         let ways = edges.each_ref().map(|edge| [Some((edge.clone(), None, 0)), through(edge)]);
         let pairs =
             ways[0].iter().flatten().flat_map(|first| ways[1].iter().flatten().map(move |other| (first, other)));
+        let budget = if self.is_uniform[condition] { self.budget.min(UNIFORM_BUDGET) } else { self.budget };
         let (taken, other) = pairs.into_iter().find(|(a, b)| {
             let shared = a.0.args.iter().zip(&b.0.args).filter(|&(&a, &b)| self.common_step(a, b).is_some());
-            a.0.target == b.0.target && a.2 + b.2 <= self.budget + 2 * shared.count()
+            a.0.target == b.0.target && a.2 + b.2 <= budget + 2 * shared.count()
         })?;
         [taken.1, other.1].into_iter().flatten().for_each(|arm| self.absorb(block, arm));
         self.function.blocks[block].terminator =

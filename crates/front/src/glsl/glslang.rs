@@ -13,6 +13,8 @@ const ADVICE: &str = "\
 Install glslang in one of these ways:
   sudo apt-get install glslang-tools
   micromamba install -c conda-forge glslang";
+/// glslang's own limits would refuse shaders that a Mali runs.
+const WIDER_LIMITS: &str = "MaxAtomicCounterBindings 8\nMaxComputeWorkGroupSizeZ 1024\n";
 const OUTPUT: &str = "shader.spv";
 
 fn cannot_run(error: io::Error) -> BuildError {
@@ -60,7 +62,7 @@ impl<'a> Run<'a> {
         let flags: &[&str] = match task {
             Task::Check => &[],
             Task::Preprocess => &["-E"],
-            Task::OpenGl => &["-G", "--auto-map-locations", "--auto-map-bindings"],
+            Task::OpenGl => &["-G", "--target-env", "spirv1.3", "--auto-map-locations", "--auto-map-bindings"],
             Task::Vulkan => &["-V", "--target-env", "vulkan1.2"],
         };
         let start = || {
@@ -71,17 +73,17 @@ impl<'a> Run<'a> {
             if matches!(task, Task::OpenGl | Task::Vulkan) {
                 command.args(["-g", "-o"]).arg(folder.path().join(OUTPUT));
             }
-            // glslang allows one buffer of atomic counters, and Mali has eight.
-            if translate::tokens(text).any(|word| word == "atomic_uint") {
+            if translate::tokens(text).any(|word| word == "atomic_uint" || word == "local_size_z") {
                 let (defaults, limits) = (Command::new(PROGRAM).arg("-c").output()?, folder.path().join("limits.conf"));
-                std::fs::write(&limits, [&defaults.stdout[..], b"MaxAtomicCounterBindings 8\n"].concat())?;
+                std::fs::write(&limits, [&defaults.stdout[..], WIDER_LIMITS.as_bytes()].concat())?;
                 command.arg(limits);
             }
-            let valued = |define: &String| format!("-D{define}{}", if define.contains('=') { "" } else { "=1" });
             let beside =
                 joined.sources.iter().filter_map(|source| source.path.parent()).map(|p| Path::new(".").join(p));
             let folders = options.include_folders.iter().cloned().chain(beside);
-            command.args(options.defines.iter().map(valued));
+            if task == Task::Vulkan {
+                command.args(options.macros().map(|(name, value)| format!("-D{name}={value}")));
+            }
             command.args(folders.map(|folder| format!("-I{}", folder.display())));
             let child = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             Ok(Self { joined, task, child, folder })

@@ -14,6 +14,8 @@ use translate::{ALLOW_INCLUDES, RENAMED, Translator};
 
 /// What glslang calls the text that it is given.
 const JOINED: &str = "stdin";
+/// Messages that only count the errors, or follow from the one before.
+const AFTERMATH: [&str; 3] = ["compilation terminated", "compilation errors.", "'#extension' : extra tokens"];
 const ES_VERSIONS: [u32; 4] = [100, 300, 310, 320];
 
 pub struct Options<'a> {
@@ -28,6 +30,14 @@ pub struct Options<'a> {
     /// The newest version of OpenGL ES's language that the device has, and the extensions that it lacks.
     pub newest_version: u32,
     pub lacking: &'a [&'a str],
+}
+
+impl Options<'_> {
+    /// Names and values. As in C compilers, a definition ends with its first line.
+    fn macros(&self) -> impl Iterator<Item = (&str, &str)> {
+        let first_lines = self.defines.iter().filter_map(|define| define.lines().next());
+        first_lines.map(|define| define.split_once('=').unwrap_or((define, "1")))
+    }
 }
 
 /// Several files as one text.
@@ -62,7 +72,9 @@ fn compile_for_opengl(joined: &Joined, options: &Options) -> Result<(Compiled, b
     let translate = |text: &str, modernises| {
         Translator { version, stage: options.stage, lacking: options.lacking, modernises }.translate(text)
     };
-    let (mut text, mut fetches_outputs) = (joined.text.clone(), false);
+    // The macros of the options are part of the text, since their values need translating too.
+    let macros: String = options.macros().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+    let (mut text, mut fetches_outputs) = (format!("{macros}#line 1\n{}", joined.text), false);
     // Included files need translating too.
     if translate::has_includes(&text) {
         let outer = translate(&text, false);
@@ -137,11 +149,11 @@ impl<'a> Joined<'a> {
         )))
     }
 
-    /// glslang writes `ERROR: stdin:LINE: message`, among lines that only count the errors.
+    /// glslang writes `ERROR: stdin:LINE: message`.
     fn messages(&self, log: &str) -> Vec<String> {
         let message = |line: &str| {
             let (severity, rest) = line.split_once(": ").filter(|(word, _)| ["ERROR", "WARNING"].contains(word))?;
-            if rest.ends_with("compilation terminated ") || rest.contains("compilation errors.") {
+            if AFTERMATH.iter().any(|words| rest.contains(words)) {
                 return None;
             }
             let (severity, rest) = (severity.to_lowercase(), rest.replace(RENAMED, ""));
@@ -176,6 +188,7 @@ impl<'a> Joined<'a> {
         for function in module.functions.values_mut() {
             function.insts.values_mut().for_each(|inst| restore(&mut inst.position));
             function.blocks.values_mut().for_each(|block| restore(&mut block.position));
+            function.unroll_hints.iter_mut().for_each(|hint| restore(&mut hint.position));
             function.slots.values_mut().for_each(|slot| restore(&mut slot.variable.position));
         }
     }

@@ -19,7 +19,8 @@ const NEW_IN_310: &str = "buffer shared precise frexp ldexp packUnorm4x8 packSno
     bitfieldExtract bitfieldInsert bitfieldReverse bitCount findLSB findMSB textureGather imageSize fma";
 
 /// Extensions whose features are written out here.
-const EMULATED: [&str; 7] = [
+const EMULATED: [&str; 8] = [
+    "GL_EXT_draw_buffers",
     "GL_EXT_shader_pixel_local_storage",
     "GL_EXT_shader_framebuffer_fetch",
     "GL_EXT_shader_framebuffer_fetch_non_coherent",
@@ -29,12 +30,11 @@ const EMULATED: [&str; 7] = [
     "GL_OES_EGL_image_external_essl3",
 ];
 /// Extensions of version 1.00 that are part of 3.10.
-const ABSORBED: [&str; 6] = [
+const ABSORBED: [&str; 5] = [
     "GL_OES_standard_derivatives",
     "GL_OES_texture_3D",
     "GL_EXT_shader_texture_lod",
     "GL_EXT_frag_depth",
-    "GL_EXT_draw_buffers",
     "GL_EXT_shadow_samplers",
 ];
 /// glslang follows `#include` only after this.
@@ -130,7 +130,7 @@ impl Translator<'_> {
                 }
                 "inout" if depth == 0 && self.stage == Stage::Fragment => body += "out",
                 "shared" | "packed" if in_layout && self.modernises => body += "std140",
-                "noncoherent" if in_layout => body += "location = 0",
+                "noncoherent" | "yuv" if in_layout => body += "location = 0",
                 "invariant" if self.is_old() && following.next() == Some("varying") => {}
                 _ if self.is_renamed(token) => body.extend([RENAMED, token]),
                 _ => body += &variable.map_or_else(|| self.word(token), |(name, _)| name),
@@ -168,7 +168,8 @@ impl Translator<'_> {
     fn word(&self, word: &str) -> String {
         match word {
             "__VERSION__" => return self.version.to_string(),
-            "samplerExternalOES" => "sampler2D",
+            "samplerExternalOES" | "__samplerExternal2DY2YEXT" => "sampler2D",
+            "gl_MaxDrawBuffers" => "4",
             _ if self.provides(word) => "KERNLENS_PROVIDED",
             _ if !self.is_old() => word,
             "attribute" => "in",

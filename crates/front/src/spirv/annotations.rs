@@ -104,6 +104,10 @@ impl<'a> Annotations<'a> {
         self.all((id, None), decoration).next()?.word(0).ok()
     }
 
+    pub fn member_has(&self, id: Id, member: u32, decoration: Decoration) -> bool {
+        self.all((id, Some(member)), decoration).next().is_some()
+    }
+
     pub fn member_number(&self, id: Id, member: u32, decoration: Decoration) -> Option<u32> {
         self.all((id, Some(member)), decoration).next()?.word(0).ok()
     }

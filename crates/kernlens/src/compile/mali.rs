@@ -9,6 +9,8 @@ use kernlens_front::Source;
 use kernlens_mali::Report;
 use kernlens_mali::baseline::Baseline;
 use kernlens_mali::output::{json, table};
+use kernlens_pgo::Profile;
+use std::path::Path;
 
 #[derive(Default)]
 pub struct Estimates {
@@ -34,6 +36,11 @@ impl Estimates {
         let baseline = options.baseline.as_deref().map(estimates::read_baseline).transpose()?;
         let mut job = options.mali.job(build_options.to_vec())?;
         job.relaxed_maths = ["-ta=fastmath", "-Mfprelaxed", "-Mfpapprox"].iter().any(|flag| flags.is_on(flag));
+        if flags.is_on("-Mpfo") && job.trips.profile.is_none() {
+            let path = Path::new(flags.value("-Mpfo=file").unwrap_or(kernlens_pgo::DEFAULT_FILE));
+            let ignore = |reason: &String| console::note(format_args!("{reason}; the Mali estimates go without it"));
+            job.trips.profile = Profile::read(path).inspect_err(ignore).ok();
+        }
         job.listing |= options.assembly;
         job.sources = options.files.iter().map(|path| Source::read(path)).collect::<Result<_, _>>()?;
         if flags.level() == 0 && !options.files.iter().any(|path| kernlens_mali::is_shader(path)) {

@@ -5,6 +5,7 @@ use crate::status::{Failure, Status};
 use kernlens_mali::baseline::Baseline;
 use kernlens_mali::output::Extras;
 use kernlens_mali::{Api, Error, Job, Kind, Outcome, Report, Scale, Stage, TripCount, TripCounts};
+use kernlens_pgo::Profile;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -72,7 +73,7 @@ pub struct EstimateOptions {
 
     /// Take trip counts from a profile that -Mpfi has recorded
     #[arg(long, value_name = "FILE")]
-    pub profile: Option<PathBuf>,
+    profile: Option<PathBuf>,
 
     /// The version of malioc whose scale Valhall's arithmetic cycles have: 8.8, the hardware's, or 7.7, half of it
     #[arg(long, value_name = "VERSION", default_value_t, env = "KERNLENS_CYCLE_SCALE", value_parser = scale)]
@@ -109,6 +110,7 @@ impl EstimateOptions {
         ];
         let apis = [(self.opengles, Api::OpenGlEs), (self.vulkan, Api::Vulkan), (self.opencl.is_some(), Api::OpenCl)];
         let version = self.opencl.iter().map(|version| format!("-cl-std=CL{version}"));
+        let profile = self.profile.as_deref().map(Profile::read).transpose().map_err(Failure::bad_input)?;
         Ok(Job {
             cores: kernlens_mali::select_cores(&self.cores)?,
             kind: kinds.into_iter().find_map(|(is_given, kind)| is_given.then_some(kind)),
@@ -117,7 +119,7 @@ impl EstimateOptions {
             build_options: version.chain(build_options).collect(),
             constants: self.constants.clone(),
             scale: self.cycle_scale,
-            trips: TripCounts { given: self.trip_counts.clone(), measured: Vec::new() },
+            trips: TripCounts { given: self.trip_counts.clone(), profile },
             listing: self.listing,
             ..Job::default()
         })

@@ -11,6 +11,7 @@ mod images;
 mod inputs;
 mod kernels;
 mod languages;
+mod mali;
 mod memory_model;
 mod numbers;
 mod oclgrind;

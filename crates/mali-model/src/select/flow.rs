@@ -38,6 +38,12 @@ impl Selector<'_> {
                     self.push(Opcode::Branch, 32, &[], &[truth]);
                 }
             }
+            // Otherwise the last instruction carries a flag for it.
+            Terminator::Return(_)
+                if self.function.blocks[block].insts.is_empty() && self.target.family >= Family::Valhall =>
+            {
+                self.push(Opcode::End, 0, &[], &[]);
+            }
             _ => {}
         }
         // A compiler moves a loop's test to its end, where it doubles as the jump back.

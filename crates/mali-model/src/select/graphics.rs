@@ -1,9 +1,8 @@
 //! A shader's inputs, outputs and textures.
 
 use super::Selector;
-use super::memory::ACCESS_BYTES;
 use crate::Family;
-use crate::machine::{Opcode, Operand};
+use crate::machine::{ACCESS_BYTES, Opcode, Operand};
 use kernlens_ir::shader::{Role, ShaderOp, Stage};
 use kernlens_ir::{Inst, Op, Value};
 

@@ -36,6 +36,10 @@ impl<'a> Selector<'a> {
             Op::Binary(Mul | SignedMul) if is_long => &[Imul, Imul, Imul, Iadd, Imul, Iadd],
             Op::Binary(Mul | SignedMul) => &[Imul],
             Op::Binary(ShiftLeft | UnsignedShiftRight | SignedShiftRight) if is_long => &[Bits, Bits, Bits],
+            Op::Binary(ShiftLeft | UnsignedShiftRight | SignedShiftRight) => {
+                let operands = self.operands(&self.shifted(inst));
+                return self.chain(value, &[Bits], &operands);
+            }
             Op::Binary(And | Or | Xor) if is_long => &[Bits, Bits],
             Op::Binary(And | Or | Xor) => return self.shift_and_logic(value, inst),
             Op::Binary(SignedDiv | SignedRem | UnsignedDiv | UnsignedRem) if is_long => {
@@ -77,6 +81,14 @@ impl<'a> Selector<'a> {
         self.chain(value, opcodes, &operands);
     }
 
+    /// A shift's operands. It reads only the low bits of its distance, so OpenCL's mask on that is free.
+    fn shifted(&self, shift: &Inst) -> [Value; 2] {
+        let (distance, mask) = (self.inst(shift.args[1]), u64::from(shift.ty.scalar.bits() - 1));
+        let is_masked =
+            distance.op == Op::Binary(Binary::And) && self.function.constant(distance.args[1]) == Some(mask);
+        [shift.args[0], if is_masked { distance.args[0] } else { shift.args[1] }]
+    }
+
     /// From Bifrost on, a bitwise operation shifts one operand and inverts the other at no cost.
     fn shift_and_logic(&mut self, value: Value, inst: &Inst) {
         use Binary::{ShiftLeft, SignedShiftRight, UnsignedShiftRight, Xor};
@@ -84,9 +96,9 @@ impl<'a> Selector<'a> {
         let mut args = Vec::new();
         for &arg in &inst.args {
             match self.foldable(arg).map(|source| (&source.op, &source.args[..])) {
-                Some((Op::Binary(ShiftLeft | UnsignedShiftRight | SignedShiftRight), both)) if may_shift => {
+                Some((Op::Binary(ShiftLeft | UnsignedShiftRight | SignedShiftRight), _)) if may_shift => {
                     may_shift = false;
-                    args.extend(both);
+                    args.extend(self.shifted(self.inst(arg)));
                 }
                 Some((Op::Binary(Xor), &[inverted, ones]))
                     if self.function.constant(ones) == Some(inst.ty.scalar.ones()) =>

@@ -2,13 +2,10 @@
 
 use super::Selector;
 use crate::Family;
-use crate::machine::{Opcode, Operand};
+use crate::machine::{ACCESS_BYTES, Opcode, Operand};
 use kernlens_ir::{Access, Function, ImageOp, Inst, Op, SecondaryMap, Space, Type, Value};
 use kernlens_opt::{base_and_offset, written_space};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-/// The most that one thread moves in a cycle.
-pub const ACCESS_BYTES: u32 = 16;
 
 /// For the first load or the last store of each run of neighbours, the whole run.
 #[derive(Default)]

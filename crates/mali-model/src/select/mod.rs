@@ -199,6 +199,7 @@ impl<'a> Selector<'a> {
     }
 
     fn push(&mut self, opcode: Opcode, bits: u32, results: &[Register], operands: &[Operand]) -> &mut Instruction {
+        let opcode = if opcode == Opcode::Bits && self.target.has_quick_bits { Opcode::QuickBits } else { opcode };
         self.emitted.push_mut(Instruction::new(opcode, bits, results, operands, self.position))
     }
 

@@ -18,12 +18,14 @@ pub struct Recipe {
     name: &'static str,
     rough: Length,
     exact: Length,
+    /// From Bifrost on, only reciprocals and roots have tables for halves. The others work on 32 bits, and narrow that.
+    has_half_form: bool,
 }
 
 impl Recipe {
     /// For an operation that has one form only.
     pub fn fixed(name: &'static str, length: Length) -> Self {
-        Self { name, rough: length, exact: length }
+        Self { name, rough: length, exact: length, has_half_form: true }
     }
 }
 
@@ -50,7 +52,7 @@ pub fn division(is_reciprocal: bool, target: Target) -> Recipe {
     let rough = reciprocal(target);
     // Both operands are split into mantissa and exponent, so that the reciprocal cannot overflow.
     let exact = if is_reciprocal { rough } else { Length(rough.0 + 1, rough.1 + 3, rough.2) };
-    Recipe { name: "division", rough, exact }
+    Recipe { name: "division", rough, exact, has_half_form: true }
 }
 
 pub fn function(function: Math, target: Target) -> Recipe {
@@ -89,7 +91,7 @@ pub fn function(function: Math, target: Target) -> Recipe {
         Ldexp => both(Length(1, 0, 0)),
         _ => both(Length(0, 1, 0)),
     };
-    Recipe { name: function.into(), rough, exact }
+    Recipe { name: function.into(), rough, exact, has_half_form: rough.2 == 0 || matches!(function, Sqrt | Rsqrt) }
 }
 
 /// No Mali has tables for doubles, so they take longer polynomials and more rounds of Newton's method.
@@ -104,7 +106,14 @@ impl Selector<'_> {
             length.0 = (length.0 + 1) * DOUBLE_FACTOR;
         }
         let operands = self.float_operands(args);
-        self.chain(value, &length.opcodes(), &operands);
+        if self.bits(value) == 16 && !recipe.has_half_form && self.target.family != Family::Midgard {
+            self.chain(value, &[length.opcodes(), vec![Opcode::Convert]].concat(), &operands);
+            for step in self.emitted.iter_mut().rev().skip(1) {
+                (step.bits, self.program.bits[step.results[0]]) = (32, 32);
+            }
+        } else {
+            self.chain(value, &length.opcodes(), &operands);
+        }
         self.name_steps(recipe.name);
         let rough_instructions = Some(recipe.rough.total()).filter(|&rough| rough < length.total());
         if length.total() >= NOTABLE {

@@ -141,16 +141,16 @@ impl Table {
 
     fn details(&self, report: &Report, variant: &Variant) -> Value {
         let loops = variant.loops.iter().map(|found| {
-            let (rounds, source) = match found.rounds {
-                Rounds::Constant(rounds) => (Some(rounds), "constant"),
-                Rounds::AtMost(rounds) => (Some(rounds), "at-most"),
-                Rounds::Given(rounds) => (Some(rounds), "given"),
-                Rounds::Unknown => (None, "unknown"),
+            let source = match found.rounds {
+                Rounds::Constant(_) => "constant",
+                Rounds::AtMost(_) => "at-most",
+                Rounds::Given(_) => "given",
+                Rounds::Unknown => "unknown",
             };
             json!({
                 "place": place(found.place.as_ref()),
                 "depth": found.depth,
-                "rounds": rounds,
+                "rounds": found.rounds.count(),
                 "rounds_source": source,
                 "round_cycles": self.row(Some(&found.round)),
                 "omits_inner_rounds": found.is_open,

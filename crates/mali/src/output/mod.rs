@@ -44,7 +44,7 @@ impl Subject {
         self.kind == Kind::Shader(Stage::Fragment)
     }
 
-    fn has_work_groups(&self) -> bool {
+    pub(crate) fn has_work_groups(&self) -> bool {
         matches!(self.kind, Kind::Kernel | Kind::Shader(Stage::Compute))
     }
 }

@@ -69,7 +69,7 @@ impl Pipeline {
             Self::Arithmetic => ["A", "arithmetic", "Arithmetic", "All arithmetic."],
             Self::Fma => ["FMA", "arith_fma", "Arith FMA", "Float additions and multiplications."],
             Self::Cvt => ["CVT", "arith_cvt", "Arith CVT", "Conversions, integer additions, selects and branches."],
-            Self::Sfu => ["SFU", "arith_sfu", "Arith SFU", "Special functions, shifts and integer multiplications."],
+            Self::Sfu => ["SFU", "arith_sfu", "Arith SFU", "Special functions and integer multiplications."],
             Self::LoadStore => ["LS", "load_store", "Load/Store", "Accesses to memory other than textures."],
             Self::Varying => ["V", "varying", "Varying", "Interpolation of a fragment's inputs."],
             Self::Texture => ["T", "texture", "Texture", "Sampling and filtering."],

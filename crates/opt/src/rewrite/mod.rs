@@ -8,7 +8,7 @@ mod integers;
 mod logic;
 
 use crate::constant::{evaluate, float_bits, float_value};
-use crate::effects::{is_pure, written_space};
+use crate::effects::{is_pure, is_speculatable, written_space};
 use accesses::Versions;
 use kernlens_ir::builtin::{Builtin, Math};
 use kernlens_ir::shader::ShaderOp;
@@ -41,6 +41,9 @@ struct Rewriter<'a> {
     position: Position,
     is_approximate: bool,
     known: FxHashMap<Key, (Value, Block)>,
+    /// The values that follow from constants and uniforms alone. They stand in the entry block, so that all paths
+    /// share them.
+    is_invariant: SecondaryMap<Value, bool>,
     versions: Versions,
 }
 
@@ -59,6 +62,7 @@ pub fn rewrite(module: &Module, function: &mut Function, relaxed_maths: bool) {
         position: Position::UNKNOWN,
         is_approximate: false,
         known: FxHashMap::default(),
+        is_invariant: SecondaryMap::new(),
         versions,
     };
     let mut new = SecondaryMap::with_default(Value::new(0));
@@ -149,8 +153,12 @@ impl Rewriter<'_> {
         if let Some(space) = written_space(&inst) {
             self.versions.write(space);
         }
-        let block = if is_fixed { Block::ENTRY } else { self.block };
+        let is_query = matches!(inst.op, Op::Builtin(Builtin::Query(_)));
+        let follows = !args.is_empty() && !is_query && args.iter().all(|&arg| self.is_invariant[arg]);
+        let is_invariant = is_fixed || (follows && is_speculatable(self.function, &inst));
+        let block = if is_invariant { Block::ENTRY } else { self.block };
         let value = self.function.insts.push(inst);
+        self.is_invariant[value] = is_invariant;
         self.function.blocks[block].insts.push(value);
         self.known.extend(key.map(|key| (key, (value, block))));
         value

@@ -72,10 +72,14 @@ impl Unit<'_> {
         while let Ok(&Kind::Array { element, .. }) = types.get(ty).map(|data| &data.kind) {
             ty = element;
         }
+        let is_read_only = annotations.has(id, Decoration::NonWritable)
+            || matches!(types.get(ty).map(|data| &data.kind), Ok(Kind::Struct(members))
+                if (0..members.len() as u32).all(|member| annotations.member_has(ty, member, Decoration::NonWritable)));
         global.space = match class {
             _ if annotations.name(ty).starts_with(PIXEL_LOCAL) => Space::Private,
             StorageClass::Input | StorageClass::Output if passes_through_memory => Space::Global,
             StorageClass::Input | StorageClass::Output | StorageClass::Private => Space::Private,
+            StorageClass::Uniform | StorageClass::StorageBuffer if is_read_only => Space::Constant,
             StorageClass::Uniform if annotations.has(ty, Decoration::BufferBlock) => Space::Global,
             StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::PushConstant => Space::Constant,
             StorageClass::Workgroup => Space::Local,

@@ -12,7 +12,7 @@ pub use interface::{Interface, LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_
 use kernlens_ir::builtin::{Builtin, Math};
 use kernlens_ir::shader::ShaderOp;
 use kernlens_ir::{self as ir, Binary, Collective, Group, Terminator, Type, Value};
-use spirv::{Decoration, Op};
+use spirv::{Decoration, LoopControl, Op};
 
 impl<'a> Lowering<'a, '_> {
     pub fn shader_operation(&mut self, inst: Instruction<'a>) -> Result<Option<Vec<Value>>> {
@@ -74,9 +74,19 @@ impl<'a> Lowering<'a, '_> {
             }
             Op::EmitVertex | Op::EndPrimitive => _ = self.b.push(ir::Op::Shader(ShaderOp::Emit), &[], Type::VOID),
             Op::DemoteToHelperInvocation => _ = self.discard(),
+            Op::LoopMerge => self.note_unrolling(LoopControl::from_bits_retain(inst.word(2)?)),
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// A hint finds its loop by its line, so it needs one.
+    fn note_unrolling(&mut self, control: LoopControl) {
+        let position = self.b.position;
+        if position.is_known() && control.intersects(LoopControl::UNROLL | LoopControl::DONT_UNROLL) {
+            let rounds = if control.contains(LoopControl::UNROLL) { u32::MAX } else { 1 };
+            self.b.function.unroll_hints.push(ir::UnrollHint { position, rounds });
+        }
     }
 
     /// Gives the terminator for a fragment that also stops there.
