@@ -14,6 +14,7 @@ usage: ./x COMMAND
   targets  compile the workloads for every target, run their x86 objects and time the compiler
   nvidia   check and time their PTX beside NVIDIA's own compiler; needs a GPU and its OpenCL driver
   clients  run other people's OpenCL test suites, beside Oclgrind and PoCL; see docs/clients.md
+  oclgrind compare the shared cases and workloads with the real Oclgrind; see docs/oclgrind.md
   bench    measure speed and memory beside Oclgrind and PoCL; see docs/performance.md
 END
 }
@@ -123,6 +124,13 @@ soak() {
   compare_with_pocl 5000
 }
 
+test_protocols() {
+  has npm || apt_install nodejs npm
+  say "the debug adapter and SARIF, with other people's clients"
+  npm ci --prefix tests/protocols --silent --ignore-scripts
+  KERNLENS=$KERNLENS node --test tests/protocols/*.test.js
+}
+
 run_tests() {
   build
   need_compilers
@@ -133,6 +141,7 @@ run_tests() {
   lint_python
   say "tests"
   cargo test --workspace --locked
+  test_protocols
   compare_with_pocl 40
   if [ -d "$SHARED/cases" ]; then
     say "the shared cases"
@@ -167,6 +176,13 @@ compare_clients() {
   python3 -B bench/clients/compare.py "$KERNLENS" "$@"
 }
 
+compare_with_oclgrind() {
+  build
+  need_packages oclgrind
+  python3 -B tests/oclgrind/compare.py "$KERNLENS" "${1:-$SHARED/cases}"
+  [ -n "$1" ] || python3 -B tests/oclgrind/compare.py --quick "$KERNLENS" "$SHARED/bench/kernels"
+}
+
 bench() {
   build
   need_packages oclgrind pocl-opencl-icd python3-pyopencl ocl-icd-opencl-dev opencl-headers
@@ -188,6 +204,7 @@ case "${1:-}" in
   inputs) compare_inputs "${2:-}" ;;
   targets | nvidia) on_workloads "$@" ;;
   clients) compare_clients "${@:2}" ;;
+  oclgrind) compare_with_oclgrind "${2:-}" ;;
   bench) bench ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;

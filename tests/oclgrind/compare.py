@@ -13,7 +13,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-OPTIONS = ["--build-options", "-cl-opt-disable", "--data-races", "--uninitialized", "--num-threads", "1"]
+OPTIONS = ["--build-options", "-cl-opt-disable", "--data-races", "--uninitialized"]
 SECONDS = 600
 # A kernel that deadlocks never ends under Oclgrind.
 SECONDS_IF_DEADLOCKED = 5
@@ -24,10 +24,6 @@ class Run:
     status: int
     stdout: bytes
     headlines: Counter[str]
-
-    def sorts(self) -> set[str]:
-        """The headlines without their addresses."""
-        return {re.sub(r" address 0x\w+", "", headline) for headline in self.headlines}
 
 
 def run(program: Path, sim: Path, options: list[str], seconds: int) -> Run | None:
@@ -41,10 +37,18 @@ def run(program: Path, sim: Path, options: list[str], seconds: int) -> Run | Non
         return Run(done.returncode, done.stdout, Counter(entry.split("\n")[0] for entry in entries if entry.strip()))
 
 
-def explain(sort: str, is_ours: bool, theirs: Run, ours: Run) -> str | None:
-    """The listed behaviour for which only one side has this sort of headline."""
-    if not is_ours and re.match("Uninitialized value written to (local|private)", sort):
-        return "copying an unset value is no fault"
+def explain(headline: str, is_ours: bool, theirs: Run, ours: Run, is_correct: bool) -> str | None:
+    """The listed behaviour for which one side has this headline more often than the other."""
+    both = theirs.headlines.keys() & ours.headlines.keys()
+    is_unset = headline.startswith("Uninitialized value written")
+    if is_unset and not is_ours and "global" not in headline:
+        return "an unset value is reported where it is used, not where it is copied"
+    if is_unset and not is_ours and is_correct:
+        return "bits that are masked off are not used"
+    if is_unset and is_ours and "Work-group divergence detected (async copy)" in both:
+        return "what a divergent copy leaves out stays unset"
+    if "data race" in headline and headline in both:
+        return "an access counts once, however many others it races with"
     return None
 
 
@@ -59,17 +63,19 @@ def compare(sim: Path, oclgrind: Path, stand_in: Path, options: list[str]) -> tu
         return "listed: a deadlock ends the launch", is_stopped
     if theirs.status != 0 or any("FATAL" in headline for headline in theirs.headlines):
         return "listed: valid code that Oclgrind cannot run", not ours.headlines
-    if not ours.headlines and ours.stdout != theirs.stdout:
-        return "stdout differs", False
-    if ours.headlines == theirs.headlines:
-        return "identical", True
-    reasons = set()
-    for sort in sorted(ours.sorts() ^ theirs.sorts()):
-        reason = explain(sort, sort in ours.sorts(), theirs, ours)
+    is_correct, reasons = not ours.headlines, set()
+    if is_correct and ours.stdout != theirs.stdout:
+        expected = sim.with_suffix(".out")
+        if not expected.exists() or expected.read_bytes() != ours.stdout:
+            return "stdout differs", False
+        reasons.add("Oclgrind's result is not the expected one")
+    for headline in sorted((ours.headlines - theirs.headlines) + (theirs.headlines - ours.headlines)):
+        counts = ours.headlines[headline], theirs.headlines[headline]
+        reason = explain(headline, counts[0] > counts[1], theirs, ours, is_correct and ".bug." not in sim.name)
         if reason is None:
-            return f"only {'kernlens' if sort in ours.sorts() else 'Oclgrind'} has `{sort}`", False
+            return f"`{headline}`: {counts[0]} from kernlens, {counts[1]} from Oclgrind", False
         reasons.add(reason)
-    return f"listed: {', '.join(sorted(reasons))}" if reasons else "same headlines, other counts or addresses", True
+    return f"listed: {'; '.join(sorted(reasons))}" if reasons else "identical", True
 
 
 def main() -> int:

@@ -112,8 +112,9 @@ impl Breakpoints {
         self.armed.iter_mut().for_each(|armed| armed.lines = None);
     }
 
-    pub fn clear_breakpoints(&mut self) {
-        self.armed.clear();
+    /// Keeps those with lower numbers.
+    pub fn clear_breakpoints_from(&mut self, first: u32) {
+        self.armed.retain(|armed| armed.breakpoint.number < first);
     }
 
     pub fn clear_watchpoints(&mut self) {

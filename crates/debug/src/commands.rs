@@ -119,7 +119,7 @@ impl Commands {
     }
 
     pub fn delete_all(paused: &mut Paused) {
-        paused.state.breakpoints.clear_breakpoints();
+        paused.state.breakpoints.clear_breakpoints_from(0);
         paused.state.breakpoints.clear_watchpoints();
     }
 

@@ -78,6 +78,10 @@ impl Findings {
         self.merged.is_empty()
     }
 
+    pub fn any(&self, test: impl Fn(&Evidence) -> bool) -> bool {
+        self.merged.values().any(|(_, evidence)| test(evidence))
+    }
+
     pub fn absorb(&mut self, other: Self) {
         for (key, found) in other.merged {
             merge(self.merged.entry(key), found);

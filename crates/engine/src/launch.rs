@@ -163,6 +163,7 @@ pub struct Settings {
     pub is_quick: bool,
     /// Whether faults have the consequences that they have in Oclgrind: a bad subscript is still used, a read that is
     /// dropped gives unset bits, members have no bounds, and an early access to a copy counts as a race.
+    /// Work-items also take turns in its order, in a launch that is small or has one thread.
     pub is_classic: bool,
     /// How many occurrences of each finding are listed.
     pub occurrences: usize,

@@ -100,6 +100,8 @@ pub enum Fault {
         other: WorkItem,
         /// Those of both work-items, as the built-in takes them.
         arguments: [Vec<u64>; 2],
+        /// Where the other is, if at another call.
+        elsewhere: Option<Place>,
     },
     CopyNeverWaited,
     InvalidEvent,
@@ -161,6 +163,7 @@ impl Fault {
         match self {
             Self::Race(race) => Some(&race.other_place),
             Self::Alias { based_place, .. } => Some(based_place),
+            Self::Disagreement { elsewhere, .. } => elsewhere.as_ref(),
             Self::Uninitialized { origin, .. } => origin.as_ref().map(|origin| &origin.read),
             _ => None,
         }

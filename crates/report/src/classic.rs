@@ -32,7 +32,7 @@ pub fn entries(evidence: &Evidence, finding: &Finding, is_main_file: &dyn Fn(&st
             if let Some(index) = layout.subscript_of_array(element) =>
         {
             let exceeds = layout.plain(&format!("Index ({index}) exceeds static array size ({length})"), false);
-            return [vec![exceeds], invalid(*access, element.space, element.address)].concat();
+            return [invalid(*access, element.space, element.address), vec![exceeds]].concat();
         }
         Fault::OutOfBounds { access, element, .. } | Fault::Dangling { access, element } => {
             return invalid(*access, element.space, element.address);
@@ -70,12 +70,16 @@ pub fn entries(evidence: &Evidence, finding: &Finding, is_main_file: &dyn Fn(&st
             let count = format!("Only {arrived} out of {expected} work-items executed {what}");
             return vec![layout.divergence(meeting, [vec![count], layout.position(&evidence.place)].concat())];
         }
-        Fault::Disagreement { meeting, other, arguments: [previous, own] } => {
-            let call = |heading: String, arguments: &[u64]| {
-                [vec![String::new(), heading], layout.position(&evidence.place), passed(*meeting, arguments)].concat()
+        Fault::Disagreement { meeting, other, arguments: [previous, own], elsewhere } => {
+            let call = |heading: String, place: &Place, arguments: &[u64]| {
+                [vec![String::new(), heading], layout.position(place), passed(*meeting, arguments)].concat()
             };
-            let own = call(format!("Work-item:  {}", entity(*other, false)), own);
-            let previous = call("Previous work-items executed:".into(), previous);
+            let own = call(
+                format!("Work-item:  {}", entity(*other, false)),
+                elsewhere.as_ref().unwrap_or(&evidence.place),
+                own,
+            );
+            let previous = call("Previous work-items executed:".into(), &evidence.place, previous);
             return vec![layout.divergence(*meeting, [own, previous].concat())];
         }
         Fault::CopyNeverWaited => "Work-item finished without waiting for events".into(),
@@ -95,6 +99,22 @@ pub fn entries(evidence: &Evidence, finding: &Finding, is_main_file: &dyn Fn(&st
         _ => own_headline(finding),
     };
     vec![layout.plain(&headline, false)]
+}
+
+/// Oclgrind names a bad subscript after the access that it leads to.
+pub fn reorder(occurrences: &mut [Evidence]) {
+    let is_subscript =
+        |found: &Evidence| matches!(found.fault, Fault::OutOfBounds { bound: Bound::Dimension { .. }, .. });
+    let line = |found: &Evidence| (found.item.global, found.place.first().map(|at| at.line));
+    let mut index = 1;
+    while let Some([subscript, access]) = occurrences.get_mut(index - 1..=index) {
+        let is_pair = is_subscript(subscript) && !is_subscript(access) && line(subscript) == line(access);
+        if is_pair && access.fault.kind() == Kind::OutOfBounds {
+            std::mem::swap(subscript, access);
+            index += 1;
+        }
+        index += 1;
+    }
 }
 
 pub fn stopped(stopped: &Stopped) -> String {

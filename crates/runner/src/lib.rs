@@ -208,6 +208,7 @@ impl Runner {
     fn tell(&self, outcome: &mut Outcome, report: &LaunchReport) {
         let mut observers = self.observers.as_deref().map(lock);
         let is_wanted = |finding: &Finding| !self.sink.is_suppressed(finding, &report.comments);
+        classic::reorder(&mut outcome.occurrences);
         let deadlocks = outcome.evidence.iter().filter(|evidence| evidence.fault.kind() == Kind::Deadlock);
         for evidence in outcome.occurrences.iter().chain(deadlocks).take_while(|_| self.sink.room() > 0) {
             let finding = Finding::new(evidence, &report.record.kernel);

@@ -1,7 +1,7 @@
 //! The editor's end: it outlives launches, and owns the program that makes them.
 
 use super::wire::{self, command, list};
-use super::{CONFIGURE, Configuration, NOT_STOPPED};
+use super::{CONFIGURE, Configuration, FIRST_OF_EDITOR, NOT_STOPPED};
 use crate::breakpoints::{Breakpoint, Target};
 use crate::expression;
 use serde_json::{Value, json};
@@ -33,8 +33,9 @@ struct Adapter {
     executable: PathBuf,
     socket: PathBuf,
     sent: u64,
-    /// The editor's number for the first line of a file.
+    /// The editor's number for the first line of a file, and for the first column.
     first_line: u64,
+    first_column: u64,
     /// By source, with those on functions under the empty name.
     breakpoints: BTreeMap<String, Vec<Breakpoint>>,
     last_breakpoint: u32,
@@ -78,8 +79,9 @@ pub fn serve(executable: PathBuf) -> io::Result<()> {
         socket,
         sent: 0,
         first_line: 1,
+        first_column: 1,
         breakpoints: BTreeMap::new(),
-        last_breakpoint: 0,
+        last_breakpoint: FIRST_OF_EDITOR,
         stops_on_entry: false,
         program: None,
         is_configured: false,
@@ -119,7 +121,9 @@ impl Adapter {
                 }
                 let frames = message.pointer_mut("/body/stackFrames").and_then(Value::as_array_mut);
                 for frame in frames.into_iter().flatten() {
-                    frame["line"] = (frame["line"].as_u64().unwrap_or(1) + self.first_line).saturating_sub(1).into();
+                    for (key, first) in [("line", self.first_line), ("column", self.first_column)] {
+                        frame[key] = (frame[key].as_u64().unwrap_or(1) + first).saturating_sub(1).into();
+                    }
                 }
                 self.send(message)?;
             }
@@ -144,6 +148,7 @@ impl Adapter {
         let result = match name {
             "initialize" => {
                 self.first_line = u64::from(arguments["linesStartAt1"] != false);
+                self.first_column = u64::from(arguments["columnsStartAt1"] != false);
                 Ok(capabilities())
             }
             "launch" => self.prepare(arguments).and_then(|()| self.start()),

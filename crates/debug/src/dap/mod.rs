@@ -15,6 +15,8 @@ pub(crate) use session::Session;
 
 /// The adapter's own request. It is the first that a session gets, and comes again when something in it changes.
 const CONFIGURE: &str = "kernlens/configure";
+/// Breakpoints with lower numbers are set by commands in the debug console.
+const FIRST_OF_EDITOR: u32 = 1000;
 const NOT_STOPPED: &str = "no kernel is stopped";
 
 #[derive(Default, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::variables::{Handle, Handles};
 use super::wire::{self, command, list};
-use super::{CONFIGURE, Configuration, NOT_STOPPED};
+use super::{CONFIGURE, Configuration, FIRST_OF_EDITOR, NOT_STOPPED};
 use crate::breakpoints::Target;
 use crate::commands::{After, Commands};
 use crate::expression::Context;
@@ -32,7 +32,7 @@ pub const REQUESTS: [&str; 13] = [
     "pause",
 ];
 
-/// The adapter numbers breakpoints from 1.
+/// Far above the numbers of breakpoints.
 const FIRST_WATCHPOINT: u32 = 1 << 30;
 
 pub struct Session {
@@ -57,7 +57,7 @@ fn lane_of(paused: &Paused, arguments: &Value) -> Result<usize, String> {
 
 fn configure(request: &Value, state: &mut State) {
     let configuration: Configuration = serde_json::from_value(request["arguments"].clone()).unwrap_or_default();
-    state.breakpoints.clear_breakpoints();
+    state.breakpoints.clear_breakpoints_from(FIRST_OF_EDITOR);
     configuration.breakpoints.into_iter().for_each(|breakpoint| _ = state.breakpoints.add(breakpoint));
     if configuration.stops_on_entry {
         state.goal = Goal::AnyLine(Reason::Entry);

@@ -1,22 +1,43 @@
-//! What follows from an invalid access in Oclgrind, for a launch that must give its findings.
+//! What follows from a fault in Oclgrind, for a launch that must give its findings.
 
 use super::Machine;
+use super::waiting::Standing;
+use crate::findings::Key;
 use crate::memory::{Unset, ones};
 use crate::plan::{Motion, Request, tag};
 use crate::stage::Home;
-use kernlens_evidence::Usage;
+use kernlens_evidence::{Fault, Kind, Meeting, Usage};
+use kernlens_ir::{Group, Space};
 
 impl Machine<'_> {
-    fn is_dangling(&self, request: &Request, lane: usize) -> bool {
+    /// Whether a load that fails gives bits that count as set.
+    fn fails_quietly(&self, request: &Request, lane: usize) -> bool {
         let tag = self.value(request.tag, lane) as u32;
-        let home = self.stage.objects[tag::object(tag) as usize].home;
-        matches!(home, Home::Private(index) if !self.privates[index].is_alive(lane, tag >> tag::OBJECT_BITS))
+        let object = &self.stage.objects[tag::object(tag) as usize];
+        object.space == Space::Constant
+            || matches!(object.home, Home::Private(index) if !self.privates[index].is_alive(lane, tag >> tag::OBJECT_BITS))
+    }
+
+    /// For two lanes that are set aside at different barriers, with these flags.
+    pub(super) fn report_other_barrier(&mut self, lanes: [(&Standing, usize); 2], flags: [u64; 2]) {
+        let [(spot, first), (other_spot, other)] = lanes.map(|(standing, lane)| {
+            let (&pc, calls) = standing.split_last().expect("a standing ends with a step");
+            let site = self.stage.plan.steps[pc].site().expect("a barrier has a site");
+            ((site, if calls.is_empty() { 0 } else { self.context_of(calls.iter().copied()) }), lane)
+        });
+        let key = Key { other: Some(other_spot), ..Key::at(Kind::BarrierDivergence, spot) };
+        self.record(key, first, 1, |machine| Fault::Disagreement {
+            meeting: Meeting::Barrier(Group::WorkGroup),
+            other: machine.work_item(other),
+            arguments: flags.map(|flags| vec![flags]),
+            elsewhere: Some(machine.stage.place(other_spot.0, other_spot.1)),
+        });
     }
 
     /// Comes before a load that may fail in some lanes. The others then replace these values.
     #[cold]
     pub(super) fn unset_failing_loads(&mut self, motion: &Motion) {
-        let mut lanes = self.active.mask.filter(|lane| !self.is_dangling(&motion.request, lane));
+        let mut lanes = self.active.mask.filter(|lane| !self.fails_quietly(&motion.request, lane));
         self.taints.remove_tainted(motion.request.address, &mut lanes);
         for &(_, out) in &motion.parts {
             lanes.iter().for_each(|lane| self.taints.set(out, lane, Unset::fresh(ones(motion.size))));

@@ -14,6 +14,8 @@ pub struct Meetings {
     intervals: [u64; 3],
     pub last_barrier: u64,
     pub last_sub_group_barrier: u64,
+    /// How many lanes count as present at the next barrier, though they are at another.
+    pub elsewhere: usize,
 }
 
 impl Meetings {
@@ -83,7 +85,8 @@ impl Machine<'_> {
 
     #[inline]
     fn require_everyone(&mut self, node: &Node, meeting: Meeting, arguments: &[Reg]) {
-        if self.active.count != self.everyone.count {
+        let elsewhere = std::mem::take(&mut self.meetings.elsewhere);
+        if self.active.count + elsewhere != self.everyone.count {
             for (members, expected) in self
                 .parties(group_of(meeting), &self.active.mask)
                 .into_iter()
@@ -101,7 +104,7 @@ impl Machine<'_> {
                         let absent = machine.crowds_among(&absent).into_iter().map(|(_, crowd)| crowd).collect();
                         Fault::Divergence {
                             meeting,
-                            arrived: members.count() as u64,
+                            arrived: (members.count() + elsewhere) as u64,
                             expected: expected as u64,
                             absent,
                         }
@@ -136,6 +139,7 @@ impl Machine<'_> {
                     meeting,
                     other: machine.work_item(other),
                     arguments: Clone::clone(&arguments),
+                    elsewhere: None,
                 });
             }
         }

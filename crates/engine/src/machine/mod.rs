@@ -181,6 +181,9 @@ impl<'a> Machine<'a> {
         self.privates.iter_mut().for_each(|private| private.restart(self.geometry.lanes));
         self.stored_pointers.clear();
         self.unfenced.restart();
+        if self.pass.takes_turns {
+            self.step_aside();
+        }
     }
 
     fn answer(&self, query: Query, dimension: usize) -> Shape {

@@ -14,7 +14,7 @@ impl Machine<'_> {
         if self.flow.calls.is_empty() { 0 } else { self.context_of(self.flow.calls.iter().map(|call| call.pc)) }
     }
 
-    fn context_of(&self, calls: impl Iterator<Item = usize>) -> u32 {
+    pub(super) fn context_of(&self, calls: impl Iterator<Item = usize>) -> u32 {
         self.stage.context(calls.filter_map(|pc| self.stage.plan.steps[pc].site()).collect())
     }
 

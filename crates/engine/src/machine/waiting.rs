@@ -132,7 +132,7 @@ impl Machine<'_> {
         }
         self.meet(node);
         self.pc += 1;
-        None
+        if self.pass.takes_turns { self.step_aside() } else { None }
     }
 
     /// Whether lanes that are set aside may belong in a call that takes whichever lanes come.
@@ -245,6 +245,11 @@ impl Machine<'_> {
             return Some(pause);
         }
         let waiting = &mut self.waiting;
+        if self.pass.takes_turns
+            && let Some(lowest) = waiting.ready.iter().filter_map(|(_, lanes)| lanes.first()).min()
+        {
+            waiting.put_first(lowest, self.geometry.lanes);
+        }
         let (standing, lanes) = if let Some(ready) = waiting.ready.pop() {
             ready
         } else if let Some((standing, lane, _)) = waiting.stuck.pop_front_if(|(.., seen)| *seen != Some(self.changes)) {
@@ -258,13 +263,49 @@ impl Machine<'_> {
             (0..self.waiting.at_meetings.len()).min_by_key(|&index| &self.waiting.at_meetings[index].0)
         {
             self.waiting.is_gathered = true;
-            self.waiting.at_meetings.remove(earliest)
+            self.merge_barriers().unwrap_or_else(|| self.waiting.at_meetings.remove(earliest))
         } else {
             self.report_unwaited_copies();
             return Some(Pause::Finished);
         };
         self.bring_back(&standing, lanes);
         None
+    }
+
+    /// Oclgrind takes different barriers for the one that the lowest lane is at, and reports each lane at another.
+    fn merge_barriers(&mut self) -> Option<(Standing, Mask)> {
+        let flags = |machine: &Self, standing: &Standing, lane: usize| {
+            let Step::Together(node) = &machine.stage.plan.steps[*standing.last()?] else { return None };
+            matches!(node.action, Action::Barrier(Group::WorkGroup)).then(|| machine.value_aside(node.inputs[0], lane))
+        };
+        let sets = &self.waiting.at_meetings;
+        let are_barriers =
+            sets.iter().all(|(standing, lanes)| lanes.first().and_then(|lane| flags(self, standing, lane)).is_some());
+        if !self.pass.takes_turns || !are_barriers {
+            return None;
+        }
+        let mut sets = std::mem::take(&mut self.waiting.at_meetings);
+        sets.sort_by_key(|(_, lanes)| lanes.first());
+        let (host, hosts) = sets.remove(0);
+        let first = hosts.first()?;
+        for (mut standing, lanes) in sets {
+            for lane in lanes.iter() {
+                let arguments = [flags(self, &host, first)?, flags(self, &standing, lane)?];
+                self.report_other_barrier([(&host, first), (&standing, lane)], arguments);
+            }
+            self.meetings.elsewhere += lanes.count();
+            *standing.last_mut()? += 1;
+            join(&mut self.waiting.ready, standing, lanes);
+        }
+        Some((host, hosts))
+    }
+
+    fn value_aside(&self, register: Reg, lane: usize) -> u64 {
+        let index = register.index().checked_sub(self.stage.plan.presets.len());
+        index.map_or_else(
+            || self.value(register, lane),
+            |index| self.waiting.values[lane * self.own_registers().len() + index],
+        )
     }
 
     /// Where the active lanes stand, and then where each set of parked lanes does.

@@ -87,6 +87,8 @@ pub struct Variant {
     pub arguments_alias: bool,
     pub checks_floats: bool,
     pub assumptions: Assumptions,
+    /// Whether built-ins of several steps are computed in `double`, which gives Oclgrind's last bit.
+    pub rounds_once: bool,
     /// Of the observer, if there is one.
     pub interests: Option<Interests>,
 }
@@ -106,6 +108,7 @@ impl Variant {
             arguments_alias,
             checks_floats: settings.checks.has(Kind::FpException),
             assumptions: settings.assumptions,
+            rounds_once: settings.is_classic,
             interests: control.interests(),
         }
     }

@@ -3,6 +3,8 @@
 //! The first pass uses all threads. A launch without races gives the same findings whichever thread runs which batch.
 //! That no longer holds after a suspected race, a wait for another group, or a finding in a kernel with atomics. Then
 //! the buffers are put back and one thread runs the batches in order. Further passes follow any suspects exactly.
+//!
+//! Oclgrind's order of work-items costs a further pass, in the launches in which the order can show.
 
 mod pass;
 mod worker;
@@ -13,7 +15,7 @@ use crate::observer::Audience;
 use crate::races::{Suspects, Tracker};
 use crate::stage::Stage;
 use crate::{Control, Outcome, Stop, StopCause};
-use kernlens_evidence::Fault;
+use kernlens_evidence::{Evidence, Fault, Kind};
 pub use pass::Pass;
 use pass::{Ending, Limit};
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,16 +32,20 @@ pub fn run(stage: &Stage, control: &Control) -> (Outcome, Vec<Order>) {
         Some(observer) => run_observed(stage, control, Audience::new(observer)),
         None => Pass::new(stage, control, true).run(stage.threads, None),
     };
-    if ending.is_unrepeatable && ending.stop.is_none() {
+    let shows_order = stage.plan.has_atomics || !ending.suspects.is_empty() || ending.findings.any(is_divergence);
+    let takes_turns = stage.keeps_order && shows_order && ending.stop.is_none();
+    if takes_turns {
+        ending = run_in_turns(stage, control, ending);
+    } else if ending.is_unrepeatable && ending.stop.is_none() {
         stage.rewind();
         let earlier = std::mem::replace(&mut ending, Pass::new(stage, control, true).run(1, None));
         if ending.was_cut_short() {
             ending.suspects.absorb(earlier.suspects);
         }
     }
-    if !ending.suspects.is_empty() {
+    if !ending.suspects.is_empty() && (stage.checks.has(Kind::DataRace) || !stage.is_classic) {
         let suspects = std::mem::take(&mut ending.suspects);
-        let races = confirm(stage, control, suspects, &mut ending);
+        let races = confirm(stage, control, suspects, takes_turns, &mut ending);
         ending.findings.absorb(races);
     }
     stage.shared.iter().filter(|shared| shared.usage.is_written()).for_each(|shared| shared.buffer.note_change());
@@ -48,6 +54,23 @@ pub fn run(stage: &Stage, control: &Control) -> (Outcome, Vec<Order>) {
     let occurrences = ending.findings.take_occurrences();
     let (evidence, touched) = (ending.findings.into_evidence(), stage.touched());
     (Outcome { evidence, occurrences, printed, stop: ending.stop, touched }, ending.orders)
+}
+
+fn is_divergence(evidence: &Evidence) -> bool {
+    matches!(evidence.fault, Fault::Divergence { .. } | Fault::Disagreement { .. })
+}
+
+fn run_in_turns(stage: &Stage, control: &Control, mut in_step: Ending) -> Ending {
+    stage.rewind();
+    let mut pass = Pass::new(stage, control, stage.checks.has(Kind::DataRace));
+    pass.takes_turns = true;
+    let mut ending = pass.run(1, None);
+    // Only in step does it show that work-items reach one barrier in different rounds of a loop.
+    if !ending.findings.any(is_divergence) {
+        in_step.findings.keep(|evidence| is_divergence(evidence));
+        ending.findings.absorb(in_step.findings);
+    }
+    ending
 }
 
 /// A debugger is shown races as they happen, for which a pass before must have found their suspects.
@@ -71,7 +94,7 @@ fn run_observed(stage: &Stage, control: &Control, audience: Audience) -> Ending 
 }
 
 /// Replays the launch until every suspect is cleared or shown to race.
-fn confirm(stage: &Stage, control: &Control, suspects: Suspects, first: &mut Ending) -> Findings {
+fn confirm(stage: &Stage, control: &Control, suspects: Suspects, takes_turns: bool, first: &mut Ending) -> Findings {
     // Groups may run in any order, so when time is short those near a suspect go first.
     let near = suspects.batches.iter().flat_map(|&batch| batch.saturating_sub(1)..=batch);
     let urgent: Vec<_> = near.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
@@ -81,6 +104,7 @@ fn confirm(stage: &Stage, control: &Control, suspects: Suspects, first: &mut End
     while has_focus {
         stage.rewind();
         let mut pass = Pass::new(stage, control, false);
+        pass.takes_turns = takes_turns;
         let is_grace = first.was_cut_short();
         if is_grace {
             (pass.limit, pass.urgent) = (Limit::Grace(Instant::now() + GRACE), &urgent);

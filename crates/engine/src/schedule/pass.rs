@@ -31,6 +31,8 @@ pub struct Pass<'a> {
     pub urgent: &'a [u64],
     /// Whether machines run the race filter, rather than the tracker.
     pub filters: bool,
+    /// Whether each work-item runs alone up to its next meeting.
+    pub takes_turns: bool,
     pub audience: Option<Audience<'a>>,
     pub marks: Vec<SharedMarks>,
     /// Of the pointers in global memory.
@@ -65,6 +67,7 @@ impl<'a> Pass<'a> {
             limit: Limit::Control,
             urgent: &[],
             filters: filters && !stage.watched.is_empty(),
+            takes_turns: false,
             audience: None,
             marks: stage.watched.iter().map(SharedMarks::new).collect(),
             pointers: Mutex::new(stage.heritage.stored_pointers(stage)),

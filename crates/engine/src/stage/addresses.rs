@@ -69,7 +69,11 @@ impl Stage<'_> {
             LOCAL_BASE.. => tag::object(((address - LOCAL_BASE) >> LOCAL_SHIFT) as u32),
             _ => {
                 let below = self.by_address.partition_point(|&id| self.objects[id as usize].address <= address);
-                below.checked_sub(1).map_or(tag::NONE, |index| self.by_address[index])
+                // A sub-buffer may lie between the address and the start of its buffer.
+                let objects = self.by_address[..below].iter().rev().map(|&id| (id, &self.objects[id as usize]));
+                let home = objects.clone().next().map(|(_, nearest)| nearest.home);
+                let mut views = objects.take_while(|(_, view)| Some(view.home) == home);
+                views.find(|(_, view)| address - view.address <= view.size).map_or(tag::NONE, |(id, _)| id)
             }
         };
         let object = self.objects.get(tag::object(tag) as usize).filter(|object| object.home != Home::Nowhere);

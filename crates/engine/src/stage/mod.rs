@@ -17,6 +17,8 @@ use std::sync::{Arc, Mutex};
 
 /// Groups are packed into a batch only while its private memory fits the second cache.
 const PACKED_PRIVATE_BYTES: u64 = 512 << 10;
+/// Taking turns is slow, so a larger launch only does if it has one thread.
+const MOST_ITEMS_IN_TURN: u64 = 1 << 14;
 
 /// Each variant holds an index into the list of its kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,6 +88,8 @@ pub struct Stage<'a> {
     pub limits: Limits,
     pub threads: usize,
     pub is_classic: bool,
+    /// Whether the result must be that of work-items which each run alone from barrier to barrier, as in Oclgrind.
+    pub keeps_order: bool,
     pub occurrences: usize,
     pub heritage: &'a Heritage,
     pub partition: Partition,
@@ -120,6 +124,9 @@ impl<'a> Stage<'a> {
             // Children run in the order in which they were enqueued, which must not hang on timing.
             threads: if plan.enqueues { 1 } else { settings.threads },
             is_classic: settings.is_classic,
+            keeps_order: settings.is_classic
+                && !plan.is_for_debugging
+                && (settings.threads == 1 || launch.range.global.iter().product::<u64>() <= MOST_ITEMS_IN_TURN),
             occurrences: settings.occurrences,
             heritage,
             partition: Partition::new(launch.range, 1),
@@ -164,7 +171,7 @@ impl<'a> Stage<'a> {
     fn choose_watched(&mut self) {
         let is_alone = self.launch.range.global.iter().product::<u64>() == 1 && !self.plan.has_meetings;
         let checks_copies = self.checks.has(Kind::AsyncCopy) && self.plan.has_meetings && !self.is_classic;
-        let finds_races = !is_alone && (self.checks.has(Kind::DataRace) || checks_copies);
+        let finds_races = !is_alone && (self.checks.has(Kind::DataRace) || checks_copies || self.keeps_order);
         let mut watch = |fence: u64, size: u64, usage: Usage| {
             (finds_races && fence != 0 && usage.can_race()).then(|| {
                 self.watched.push(Watched {
@@ -186,7 +193,7 @@ impl<'a> Stage<'a> {
                 Home::Private(_) | Home::Nowhere => None,
             };
         }
-        let may_replay = !self.watched.is_empty() || (self.threads > 1 && self.plan.polls > 0);
+        let may_replay = !self.watched.is_empty() || (self.threads > 1 && self.plan.polls > 0) || self.keeps_order;
         for shared in self
             .shared
             .iter_mut()

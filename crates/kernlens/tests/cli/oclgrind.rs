@@ -88,8 +88,8 @@ fn faults_have_oclgrinds_headlines_in_its_order() {
         .classic(&["--uninitialized"]);
     expect![[r#"
         Invalid read of size 4 at local memory address 0x1000000000008
-        Index (2) exceeds static array size (2)
         Invalid write of size 4 at local memory address 0x2000000000008
+        Index (2) exceeds static array size (2)
         Unaligned address on atomic_inc
         Invalid memory load - source pointer is not aligned to the pointed type
         Invalid write to read-only buffer
@@ -148,6 +148,54 @@ fn divergence_and_races_have_their_own_layouts() {
         →
     "#]]
     .assert_eq(&run.stderr.replace('\t', "→"));
+}
+
+#[test]
+fn work_items_at_different_barriers_are_each_reported_and_go_on_together() {
+    let source = "kernel void k(global int *a) {
+        local int t[4]; int l = get_local_id(0);
+        t[l] = l + 1;
+        if (l < 2) barrier(1);
+        else barrier(3);
+        a[l] = t[3 - l];
+    }";
+    let folder = Folder::with_kernel(source, "4 1 1 4 1 1\n<size=16 fill=0 dump>");
+    let run = folder.classic(&["--data-races"]);
+    assert_eq!(headlines(&run.stderr), ["Work-group divergence detected (barrier)"; 2]);
+    run.expect(
+        0,
+        "(column 14) of input.cl:\n\t  else barrier(3);\n\tfence=0x3, num_events=0\n\t\n\tPrevious work-items",
+    );
+    run.expect(0, "\tWork-item:  Global(3,0,0) ").expect(0, "barrier(1);\n\tfence=0x1").expect_values("4 3 2 1");
+
+    let source =
+        "kernel void k(global int *a) { for (int i = 0; i < 2; i++) if (i == get_local_id(0) % 2) barrier(1); }";
+    folder.write("k.cl", source).classic(&[]).expect(0, "Only 2 out of 4 work-items executed barrier");
+}
+
+#[test]
+fn each_work_item_runs_alone_up_to_its_barrier_where_that_shows() {
+    let source = "kernel void k(global int *next, global int *a) {
+        int i = get_global_id(0) % 16384 + 1;
+        if (i > 4) return;
+        for (int round = 0; round < 2; round++) { int at = atomic_inc(next); if (at < 8) a[at] = i; }
+    }";
+    let (folder, turns) = (Folder::new(), "1 1 2 2 3 3 4 4");
+    for (size, threads) in [(4, "4"), (32768, "1")] {
+        folder
+            .write("k.cl", source)
+            .write("k.sim", format!("k.cl k {size} 1 1 4 1 1\n<size=4 fill=0>\n<size=32 fill=0 dump>"));
+        folder.classic(&["--num-threads", threads]).expect_values(turns);
+    }
+    let racy =
+        "kernel void k(global int *a) { int i = get_global_id(0); a[i + 1] = a[i] + 1; barrier(2); a[i + 1] += a[i]; }";
+    Folder::with_kernel(racy, "3 1 1 3 1 1\n<size=16 fill=0 dump>").classic(&[]).expect_values("0 1 3 6");
+}
+
+#[test]
+fn a_dot_product_is_rounded_once() {
+    let source = "kernel void k(global float *a) { *a = dot((float3)(*a, 1, -*a), (float3)(1)); }";
+    Folder::with_kernel(source, "1 1 1 1 1 1\n<size=4 fill=1e9 dump>").classic(&[]).expect_values("1");
 }
 
 #[test]

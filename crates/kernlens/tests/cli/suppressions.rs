@@ -130,7 +130,7 @@ fn junit_has_a_case_for_each_outcome_and_keeps_markup_as_text() {
     "#]].assert_eq(&timeless.collect::<Vec<_>>().join(" time=\""));
 }
 
-/// `tests/editors` checks it against the schema.
+/// `tests/protocols` checks it against the schema.
 #[test]
 fn sarif_has_results_with_encoded_paths_and_says_what_went_unchecked() {
     let report: Value = serde_json::from_str(&write_report("out.sarif")).unwrap();

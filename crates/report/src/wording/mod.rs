@@ -72,6 +72,7 @@ impl Words<'_> {
             Fault::Divergence { meeting, arrived, expected, ref absent } => {
                 self.divergence(meeting, arrived, expected, absent)
             }
+            Fault::Disagreement { other, elsewhere: Some(ref place), .. } => self.other_barrier(other, place),
             Fault::Disagreement { meeting, other, .. } => self.disagreement(meeting, other),
             Fault::CopyNeverWaited => self.copy_never_waited(),
             Fault::InvalidEvent => self.invalid_event(),

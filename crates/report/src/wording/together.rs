@@ -2,7 +2,7 @@
 
 use super::{Words, crowd_location, name, participle, party, triple, verb};
 use crate::plural;
-use kernlens_evidence::{Crowd, Group, Idiom, Meeting, Race, RaceCause, Space, WorkItem};
+use kernlens_evidence::{Crowd, Group, Idiom, Meeting, Place, Race, RaceCause, Space, WorkItem};
 
 fn noun(meeting: Meeting) -> &'static str {
     match meeting {
@@ -111,6 +111,12 @@ impl Words<'_> {
         let items = format!("work-items {} and {}", triple(self.evidence.item.global), triple(other.global));
         self.say(format!("{items} pass different arguments to this {}", noun(meeting)), "called here");
         self.help("the group makes this call as one, so every work-item must pass the same values");
+    }
+
+    pub(super) fn other_barrier(&mut self, other: WorkItem, place: &Place) {
+        let items = format!("work-items {} and {}", triple(self.evidence.item.global), triple(other.global));
+        self.say(format!("{items} wait at different barriers"), "one waits here");
+        self.also(place, "the other waits here");
     }
 
     pub(super) fn copy_never_waited(&mut self) {

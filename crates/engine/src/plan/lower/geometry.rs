@@ -10,9 +10,10 @@ use kernlens_ir::builtin::{Class, Geometric, Math};
 use kernlens_lanes::{FloatOp, IntOp, Width};
 use smallvec::smallvec;
 
-pub fn expand(e: &mut Emitter, function: Geometric, scalar: Scalar, vectors: &[Parts]) -> Parts {
+pub fn expand(e: &mut Emitter, function: Geometric, scalar: Scalar, vectors: &[Parts], rounds_once: bool) -> Parts {
     // Lengths must not overflow on the way, so they are computed in `double`.
-    let computed_as = if matches!(function, Geometric::Dot | Geometric::Cross) && scalar != Scalar::F64 {
+    let computed_as = if matches!(function, Geometric::Dot | Geometric::Cross) && scalar != Scalar::F64 && !rounds_once
+    {
         Scalar::F32
     } else {
         Scalar::F64

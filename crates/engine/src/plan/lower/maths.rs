@@ -86,6 +86,17 @@ pub fn expand(e: &mut Emitter, function: Math, scalar: Scalar, result: Scalar, a
     if function.gives_integer() { value } else { round_float(e, value, scalar, None) }
 }
 
+/// Whether it is a function of `float`s that rounds on the way to its result.
+pub fn has_steps(function: Math, scalar: Scalar) -> bool {
+    scalar == Scalar::F32 && matches!(function, Math::Mix | Math::Smoothstep | Math::Degrees | Math::Radians)
+}
+
+pub fn expand_in_double(e: &mut Emitter, function: Math, args: &[Reg]) -> Reg {
+    let args: Parts = args.iter().map(|&arg| round_float(e, arg, Scalar::F64, None)).collect();
+    let value = compose(e, function, Scalar::F64, &args);
+    round_float(e, value, Scalar::F32, None)
+}
+
 fn compose(e: &mut Emitter, function: Math, scalar: Scalar, args: &[Reg]) -> Reg {
     let (x, width) = (args[0], e.width(args[0]));
     let computed_as = if scalar == Scalar::F16 { Scalar::F32 } else { scalar };

@@ -307,6 +307,9 @@ impl Lowering<'_> {
     fn builtin(&mut self, builtin: Builtin, inst: &Inst) -> Parts {
         let args = &inst.args[..];
         match builtin {
+            Builtin::Math(function) if self.variant.rounds_once && maths::has_steps(function, inst.ty.scalar) => {
+                self.each(args, |e, _, x| maths::expand_in_double(e, function, x))
+            }
             Builtin::Math(function) => {
                 self.each(args, |e, scalar, x| maths::expand(e, function, scalar, inst.ty.scalar, x))
             }
@@ -316,7 +319,7 @@ impl Lowering<'_> {
             }
             Builtin::Geometric(function) => {
                 let vectors: Vec<_> = args.iter().map(|&arg| self.components(arg)).collect();
-                geometry::expand(&mut self.e, function, inst.ty.scalar, &vectors)
+                geometry::expand(&mut self.e, function, inst.ty.scalar, &vectors, self.variant.rounds_once)
             }
             Builtin::Selection(function) => self.selection(function, inst),
             Builtin::Query(query) => smallvec![self.query(query, inst)],
