@@ -179,8 +179,8 @@ compare_clients() {
 compare_with_oclgrind() {
   build
   need_packages oclgrind
-  python3 -B tests/oclgrind/compare.py "$KERNLENS" "${1:-$SHARED/cases}"
-  [ -n "$1" ] || python3 -B tests/oclgrind/compare.py --quick "$KERNLENS" "$SHARED/bench/kernels"
+  python3 -B tests/oclgrind/differential.py "$KERNLENS" "${1:-$SHARED/cases}"
+  [ -n "$1" ] || python3 -B tests/oclgrind/differential.py --quick "$KERNLENS" "$SHARED/bench/kernels"
 }
 
 bench() {

@@ -136,8 +136,8 @@ test("a race stops as an exception, and decides the exit status", async (t) => {
   const editor = await Editor.open(t, { "k.cl": SOURCE.replace("barrier(CLK_LOCAL_MEM_FENCE)", "") });
   assert.match(await editor.begin({}), /^exception: thread \d in k:11/);
   assert.match(editor.stopped.text, /^error\[data-race\]/);
-  await editor.value("/quit");
-  assert.equal((await editor.waitForEvent("exited")).body.exitCode, 1);
+  const [{ body }] = await Promise.all([editor.waitForEvent("exited"), editor.value("/quit")]);
+  assert.equal(body.exitCode, 1);
 });
 
 test("an endless kernel can be paused and ended", async (t) => {

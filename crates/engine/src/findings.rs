@@ -2,7 +2,7 @@
 
 use crate::plan::Site;
 use kernlens_evidence::{Evidence, Kind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
@@ -36,6 +36,8 @@ pub struct Findings {
     /// The first occurrences of each. There is a limit for each finding, since some may be suppressed later.
     listed: FxHashMap<Key, BTreeMap<(Moment, u64), Evidence>>,
     ever_listed: u64,
+    /// The races that are listed, each with the batch and lane of its other side.
+    pub pairs: FxHashSet<(Key, Moment, (u64, u32))>,
 }
 
 impl Findings {

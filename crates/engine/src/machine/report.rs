@@ -44,12 +44,12 @@ impl Machine<'_> {
         }
     }
 
-    fn moment(&self, lane: usize) -> Moment {
+    pub(super) fn moment(&self, lane: usize) -> Moment {
         (self.batch.index, self.meetings.last_barrier, lane)
     }
 
     #[inline]
-    fn is_listed(&self, key: Key, lane: usize) -> bool {
+    pub(super) fn is_listed(&self, key: Key, lane: usize) -> bool {
         self.stage.occurrences != 0 && self.findings.has_room(key, self.moment(lane), self.stage.occurrences)
     }
 

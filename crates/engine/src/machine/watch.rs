@@ -158,6 +158,12 @@ impl<'a> Machine<'a> {
         if !self.is_first_in_step(key, lane_of(new)) {
             return;
         }
+        // Between two barriers, two work-items are listed once for each pair of places.
+        let pair = (key, self.moment(lane_of(new)), (old.batch, old.lane));
+        if self.is_listed(key, lane_of(new)) && !self.findings.pairs.insert(pair) {
+            self.findings.add_to_count(key, self.batch.index, 1);
+            return;
+        }
         self.record(key, lane_of(new), 1, |machine| {
             let other_item = item(&partition.batch(old.batch), old);
             let is_swap_loop = [(old, new), (new, old)]

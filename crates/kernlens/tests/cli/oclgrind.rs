@@ -204,6 +204,8 @@ fn races_and_unset_values_are_looked_for_only_on_request() {
     assert_eq!(folder.classic(&["--uniform-writes"]).stderr, "");
     let race = "Write-write data race at global memory address 0x1000000000000";
     assert_eq!(headlines(&folder.with_option("--data-races", None).stderr), [race; 3]);
+    folder.write("k.cl", "kernel void k(global int *a) { for (int j = 0; j < 5; j++) *a = get_global_id(0) * 5 + j; }");
+    assert_eq!(headlines(&folder.classic(&["--data-races"]).stderr), [race; 3]);
     let unset = folder.link("oclgrind-kernel").env("OCLGRIND_DATA_RACES", "yes").arg("k.sim").output();
     assert_eq!(folder.finish(unset).stderr, "");
 

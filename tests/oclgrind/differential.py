@@ -41,14 +41,16 @@ def explain(headline: str, is_ours: bool, theirs: Run, ours: Run, is_correct: bo
     """The listed behaviour for which one side has this headline more often than the other."""
     both = theirs.headlines.keys() & ours.headlines.keys()
     is_unset = headline.startswith("Uninitialized value written")
-    if is_unset and not is_ours and "global" not in headline:
-        return "an unset value is reported where it is used, not where it is copied"
+    has_copy = any(re.match("Uninitialized value written to (local|private)", known) for known in theirs.headlines)
+    reaches_global = any(known.startswith("Uninitialized value written to global") for known in ours.headlines)
+    if is_unset and has_copy and (reaches_global or "global" not in headline):
+        return "an unset value is reported where it is used or reaches global memory"
     if is_unset and not is_ours and is_correct:
         return "bits that are masked off are not used"
     if is_unset and is_ours and "Work-group divergence detected (async copy)" in both:
         return "what a divergent copy leaves out stays unset"
     if "data race" in headline and headline in both:
-        return "an access counts once, however many others it races with"
+        return "a race is counted for each pair of work-items and places"
     return None
 
 
