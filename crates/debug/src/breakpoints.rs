@@ -78,6 +78,13 @@ impl Target {
     }
 }
 
+/// The one work-item for which a condition can hold, if it plainly says so. It then need not be tried on the others.
+fn only_item(condition: &Expr, scene: &Scene) -> Option<Item> {
+    let range = &scene.launch().range;
+    let id = |axis: usize| condition.pinned_id(axis).or((range.global[axis] == 1).then_some(range.offset[axis]));
+    Some([id(0)?, id(1)?, id(2)?])
+}
+
 impl Breakpoints {
     pub fn next_number(&mut self) -> u32 {
         self.last_number += 1;
@@ -160,7 +167,7 @@ impl Breakpoints {
                 let holds = condition.as_ref().map_or(Ok(true), |condition| context.holds(condition));
                 (holds != Ok(false)).then(|| (lane, Reason::Breakpoint(breakpoint.number, holds.err())))
             };
-            match breakpoint.item {
+            match breakpoint.item.or_else(|| only_item(condition.as_ref().filter(|_| is_here)?, scene)) {
                 _ if !is_here => None,
                 Some(item) => scene.lane_of(item).filter(|&lane| scene.is_active(lane)).and_then(test),
                 None => scene.active().find_map(test),

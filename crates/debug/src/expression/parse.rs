@@ -39,6 +39,21 @@ pub enum Expr {
     Query(Query, Option<Operand>),
 }
 
+impl Expr {
+    /// What it demands of the global id along an axis, by a term such as `get_global_id(0) == 5`.
+    pub fn pinned_id(&self, axis: usize) -> Option<u64> {
+        let number = |expr: &Self| if let Self::Literal(value) = expr { value.integer() } else { None };
+        let is_id = |expr: &Self| matches!(expr, Self::Query(Query::GlobalId, Some(along)) if number(along) == Some(axis as i128));
+        match self {
+            Self::Binary("&&", left, right) => left.pinned_id(axis).or_else(|| right.pinned_id(axis)),
+            Self::Binary("==", id, other) | Self::Binary("==", other, id) if is_id(id) => {
+                number(other)?.try_into().ok()
+            }
+            _ => None,
+        }
+    }
+}
+
 struct Parser<'a> {
     text: &'a str,
     tokens: Vec<Range<usize>>,

@@ -12,10 +12,18 @@ use kernlens_lanes::Mask;
 #[derive(Default)]
 pub struct Observed {
     /// The last line of each lane.
-    pub spots: Vec<Option<Spot>>,
+    spots: Vec<Option<Spot>>,
+    /// It stands for all of them while the lanes stay together.
+    common_spot: Option<Spot>,
     pub finished: Mask,
     /// Lanes that will be shown at their line for a second time.
     pub repeating: Mask,
+}
+
+impl Observed {
+    pub fn spot(&self, lane: usize) -> Option<Spot> {
+        self.common_spot.or(self.spots[lane])
+    }
 }
 
 impl Machine<'_> {
@@ -33,7 +41,12 @@ impl Machine<'_> {
     #[cold]
     pub fn show_start(&mut self) {
         let none = Mask::none(self.geometry.lanes);
-        self.observed = Observed { spots: vec![None; self.geometry.lanes], finished: none.clone(), repeating: none };
+        self.observed = Observed {
+            spots: vec![None; self.geometry.lanes],
+            common_spot: None,
+            finished: none.clone(),
+            repeating: none,
+        };
         self.pass.audience.iter().for_each(|audience| _ = audience.course().unfinished.insert(self.batch.index));
         self.show(Event::BatchBegin, None, None);
     }
@@ -116,7 +129,12 @@ impl Machine<'_> {
             return None;
         }
         let spot = Some((node.site, self.context()));
-        self.active.mask.iter().for_each(|lane| self.observed.spots[lane] = spot);
+        if self.active.count == self.everyone.count {
+            self.observed.common_spot = spot;
+        } else {
+            self.observed.common_spot.take().into_iter().for_each(|common| self.observed.spots.fill(Some(common)));
+            self.active.mask.iter().for_each(|lane| self.observed.spots[lane] = spot);
+        }
         if self.is_out_of_focus() {
             let focus = self.focus();
             self.observed.repeating.add(&self.active.mask.filter(|lane| focus != Some((self.batch.index, lane))));

@@ -171,6 +171,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn remember(&mut self, node: &Node, is_integer: bool) {
+        if let [Some(tag), Some(address), Some(0)] = [2, 3, 5].map(|input| self.uniform(node.inputs[input]))
+            && !(is_integer || self.has_stored_pointers())
+            && tag == self.stage.tag_at(address).into()
+            && !matches!(self.stage.objects[tag::object(tag as u32) as usize].home, Home::Private(_))
+        {
+            return;
+        }
         for lane in self.active.mask.clone().iter() {
             if let Some((object, offset)) = self.pointee(&node.inputs, lane) {
                 let [tag, address, start, size] = [2, 3, 4, 5].map(|input| self.value(node.inputs[input], lane));

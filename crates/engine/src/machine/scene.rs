@@ -112,7 +112,7 @@ impl<'a> Scene<'a> {
 
     fn spot(&self, lane: usize) -> Option<Spot> {
         let here = self.here.filter(|_| self.is_active(lane) && self.position().is_some());
-        here.map(|site| (site, self.machine.context())).or(self.machine.observed.spots[lane])
+        here.map(|site| (site, self.machine.context())).or(self.machine.observed.spot(lane))
     }
 
     /// Where a lane stands, and then each call that led there.

@@ -132,6 +132,8 @@ pub struct Plan {
     /// Whether the work-items of a group do anything together.
     pub has_meetings: bool,
     pub has_atomics: bool,
+    /// Whether the result is the same in whichever order they run.
+    pub atomics_commute: bool,
     /// Whether anything but a work-group's barrier can order accesses.
     pub has_orders: bool,
     /// Whether an atomic or fence may have a scope below the device.
@@ -186,6 +188,7 @@ impl Plan {
             polls,
             has_meetings,
             has_atomics: ordering.has_atomics,
+            atomics_commute: ordering.atomics_commute,
             has_orders: ordering.has_orders,
             has_narrow_scopes: ordering.has_narrow_scopes,
             swap_reads: ordering.swap_reads,

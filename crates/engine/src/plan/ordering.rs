@@ -3,10 +3,11 @@
 use super::Site;
 use super::graph::{Action, Graph, Node, Reg};
 use cranelift_entity::SecondaryMap;
-use kernlens_ir::{Atomic, Group, order, scope};
+use kernlens_ir::{Atomic, Combine, Group, order, scope};
 
 pub struct Ordering {
     pub has_atomics: bool,
+    pub atomics_commute: bool,
     pub has_orders: bool,
     pub has_narrow_scopes: bool,
     pub swap_reads: Vec<Site>,
@@ -36,10 +37,28 @@ pub fn examine(graph: &mut Graph) -> Ordering {
     };
     Ordering {
         has_atomics,
+        atomics_commute: !has_atomics || atomics_commute(graph),
         has_orders: graph.nodes().any(orders),
         has_narrow_scopes: graph.nodes().any(has_narrow_scope),
         swap_reads: swap_reads(graph),
     }
+}
+
+/// Whether they all combine integers in one way, and nothing reads what they return.
+fn atomics_commute(graph: &Graph) -> bool {
+    let mut is_read = SecondaryMap::<Reg, bool>::new();
+    let selectors = graph.blocks.iter().filter_map(|block| block.selector);
+    let inputs = graph.nodes().flat_map(|node| node.inputs.iter().copied());
+    inputs.chain(selectors).chain(graph.passings().map(|(_, from)| from)).for_each(|value| is_read[value] = true);
+    let mut common = None;
+    graph.nodes().all(|node| match node.action {
+        Action::Atomic { atomic: Atomic::Combine(how), scalar } if !scalar.is_float() => {
+            let how = if how == Combine::Sub { Combine::Add } else { how };
+            *common.get_or_insert(how) == how && node.outputs.iter().all(|&output| !is_read[output])
+        }
+        Action::Atomic { .. } => false,
+        _ => true,
+    })
 }
 
 /// The loads whose value reaches a compare-and-swap unchanged, as the one that it expects.

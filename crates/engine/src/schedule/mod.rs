@@ -32,7 +32,7 @@ pub fn run(stage: &Stage, control: &Control) -> (Outcome, Vec<Order>) {
         Some(observer) => run_observed(stage, control, Audience::new(observer)),
         None => Pass::new(stage, control, true).run(stage.threads, None),
     };
-    let shows_order = stage.plan.has_atomics || !ending.suspects.is_empty() || ending.findings.any(is_divergence);
+    let shows_order = !stage.plan.atomics_commute || !ending.suspects.is_empty() || ending.findings.any(is_divergence);
     let takes_turns = stage.keeps_order && shows_order && ending.stop.is_none();
     if takes_turns {
         ending = run_in_turns(stage, control, ending);

@@ -290,6 +290,8 @@ fn a_far_work_item_is_reached_with_all_before_it_run() {
     let source = "kernel void k(global int *a) {\n  int i = get_global_id(0);\n  a[i] = i;\n}";
     let folder = Folder::with_kernel(source, "1048576 1 1 256 1 1\n<size=4194304 fill=0>");
     let run = folder.debug("b 3 workitem 1000000; c; p i a[999000] a[i]; wi 5");
+    let by_condition = folder.debug("b 3 if i > 9 && 1000000 == get_global_id(0); c; p i a[999000] a[i]; wi 5");
+    assert_eq!(by_condition.stdout, run.stdout);
     expect![[r#"
         2	  int i = get_global_id(0);
         Breakpoint 1 hit at line 3 by work-item (1000000,0,0)
