@@ -261,10 +261,11 @@ impl Machine<'_> {
                 Step { batch: witness.batch, lane: witness.lane, time: witness.time, spot: witness.spot, order, scope };
             let location = (home, if let Home::Shared(_) = home { 0 } else { witness.batch }, offset);
             let orders = if let Home::Private(_) = home { 0 } else { u64::MAX };
+            // What it acquires does not order the atomic itself: nothing kept it from coming sooner.
+            self.track_one(target, (offset, update.scalar.bytes(), 0), witness);
             if update.atomic != Atomic::Store {
                 self.orders(orders).for_each(|order| order.read(location, step));
             }
-            self.track_one(target, (offset, update.scalar.bytes(), 0), witness);
             if witness.access.writes {
                 self.orders(orders).for_each(|order| order.write(location, step, update.atomic != Atomic::Store));
             }

@@ -181,3 +181,14 @@ kernel void lock_among_sub_groups(global int *out) {
   *out += 1; // expect: data-race
   atomic_store_explicit(&lock, 0, memory_order_release, scope); // expect: data-race
 }
+
+// launch: 8 / 8 <size=4 fill=0 dump>
+// gives: 8
+kernel void a_counter_is_set_before_it_is_used(global int *out) {
+  local atomic_int count;
+  if (get_local_id(0) == 0) atomic_init(&count, 0); // expect: data-race
+  if (!BUG) barrier(CLK_LOCAL_MEM_FENCE);
+  atomic_fetch_add(&count, 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  *out = atomic_load(&count);
+}
