@@ -73,6 +73,7 @@ pub enum Fault {
         pointer: Element,
         based_access: Access,
         based_place: Place,
+        based_item: WorkItem,
     },
     /// Two trips of a loop that was promised to have independent ones accessed an element, and one wrote it.
     Dependence {

@@ -143,7 +143,8 @@ impl Siblings {
                     self.histories[index].add((own, touch), run, stage.checks.uniform_writes, |(other, did), byte| {
                         let earlier = &self.kernels[other];
                         // Two kernels with atomics may order their accesses themselves.
-                        if !(has_atomics && earlier.has_atomics) && !past.holds(earlier.moment) {
+                        let may_be_ordered = has_atomics && earlier.has_atomics;
+                        if !may_be_ordered && !past.holds(earlier.moment) {
                             clashes.entry(other).or_insert((home, byte, touch, did));
                         }
                     });

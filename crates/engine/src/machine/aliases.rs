@@ -1,5 +1,5 @@
 //! Checks the promise of `restrict`: while the pointer lives, what a work-item modifies through it or otherwise, it
-//! does not access both ways. Between work-items that would be a race, and is reported as one.
+//! does not access both ways. The same holds between work-items across a barrier; with none it is a race instead.
 
 use super::Machine;
 use crate::findings::{Key, Spot};
@@ -18,6 +18,9 @@ struct Span {
     /// Within the object's buffer.
     start: u64,
     end: u64,
+    lane: usize,
+    /// The time of the last barrier before its first access.
+    barrier: u64,
 }
 
 impl Span {
@@ -49,8 +52,8 @@ impl Aliases {
         &mut lanes[lane]
     }
 
-    fn add(&mut self, promise: usize, lane: usize, span: Span) {
-        let spans = self.spans(promise, lane);
+    fn add(&mut self, promise: usize, span: Span) {
+        let spans = self.spans(promise, span.lane);
         if spans.iter_mut().rev().take(LOOK_BACK).any(|known| known.absorb(&span)) {
             return;
         }
@@ -65,7 +68,7 @@ impl Aliases {
 
 impl Machine<'_> {
     pub(super) fn note_alias(&mut self, node: &Node, sets: [u128; 2], writes: bool) {
-        let spot = (node.site, self.context());
+        let (spot, barrier) = ((node.site, self.context()), self.meetings.last_barrier);
         for lane in self.active.mask.iter().filter(|_| self.stage.checks.has(Kind::RestrictAlias)) {
             let (Some((id, offset)), bytes) = (self.pointee(&node.inputs, lane), self.value(node.inputs[2], lane))
             else {
@@ -81,8 +84,17 @@ impl Machine<'_> {
                     set ^= 1 << promise;
                     self.aliases.add(
                         promise as usize,
-                        lane,
-                        Span { spot, is_based, writes, home: object.home, object: id, start, end: start + bytes },
+                        Span {
+                            spot,
+                            is_based,
+                            writes,
+                            home: object.home,
+                            object: id,
+                            start,
+                            end: start + bytes,
+                            lane,
+                            barrier,
+                        },
                     );
                 }
             }
@@ -90,30 +102,40 @@ impl Machine<'_> {
     }
 
     pub(super) fn check_aliases(&mut self, promise: usize) {
+        let mut shared = Vec::new();
         for lane in self.active.mask.clone().iter() {
             let mut spans = std::mem::take(self.aliases.spans(promise, lane));
-            spans.sort_unstable_by_key(|span| (span.home, span.start, span.spot));
-            // By whether it is based and whether it writes: the span so far that reaches furthest.
-            let mut furthest = [[None::<Span>; 2]; 2];
-            for span in spans.drain(..) {
-                let overlaps = |earlier: &Span| earlier.home == span.home && earlier.end > span.start;
-                let rivals = furthest[usize::from(!span.is_based)].into_iter().flatten();
-                rivals
-                    .filter(|rival| overlaps(rival) && (rival.writes || span.writes))
-                    .for_each(|rival| self.report_alias(promise, lane, span, rival));
-                let own = &mut furthest[usize::from(span.is_based)][usize::from(span.writes)];
-                *own = own.filter(|earlier| overlaps(earlier) && earlier.end >= span.end).or(Some(span));
-            }
+            self.report_overlaps(promise, &mut spans, |_, _| true);
+            let has_barriers = self.meetings.last_barrier != 0;
+            shared.extend(spans.drain(..).filter(|span| has_barriers && !matches!(span.home, Home::Private(_))));
             *self.aliases.spans(promise, lane) = spans;
+        }
+        if shared.iter().any(|span| span.barrier != shared[0].barrier) {
+            self.report_overlaps(promise, &mut shared, |a, b| a.lane != b.lane && a.barrier != b.barrier);
         }
     }
 
-    fn report_alias(&mut self, promise: usize, lane: usize, later: Span, earlier: Span) {
+    fn report_overlaps(&mut self, promise: usize, spans: &mut [Span], counts: impl Fn(&Span, &Span) -> bool) {
+        spans.sort_unstable_by_key(|span| (span.home, span.start, span.spot, span.lane));
+        // By whether it is based and whether it writes: the span so far that reaches furthest.
+        let mut furthest = [[None::<Span>; 2]; 2];
+        for &span in &*spans {
+            let overlaps = |earlier: &Span| earlier.home == span.home && earlier.end > span.start;
+            let rivals = furthest[usize::from(!span.is_based)].into_iter().flatten();
+            rivals
+                .filter(|rival| overlaps(rival) && (rival.writes || span.writes) && counts(rival, &span))
+                .for_each(|rival| self.report_alias(promise, span, rival));
+            let own = &mut furthest[usize::from(span.is_based)][usize::from(span.writes)];
+            *own = own.filter(|earlier| overlaps(earlier) && earlier.end >= span.end).or(Some(span));
+        }
+    }
+
+    fn report_alias(&mut self, promise: usize, later: Span, earlier: Span) {
         let (based, other) = if later.is_based { (later, earlier) } else { (earlier, later) };
         // When both pointers are `restrict`, each breaks the other's promise; that is one fault.
         let key =
             Key { other: Some(based.spot.max(other.spot)), ..Key::at(Kind::RestrictAlias, based.spot.min(other.spot)) };
-        self.record_at(key, other.spot, lane, 1, |machine| Fault::Alias {
+        self.record_at(key, other.spot, other.lane, 1, |machine| Fault::Alias {
             access: Access { writes: other.writes, ..Access::read(1) },
             element: machine.stage.element(
                 other.object,
@@ -122,6 +144,7 @@ impl Machine<'_> {
             ),
             pointer: machine.stage.element(machine.stage.plan.promises[promise], 0, 8),
             based_access: Access { writes: based.writes, ..Access::read(1) },
+            based_item: machine.work_item(based.lane),
             based_place: machine.stage.place(based.spot.0, based.spot.1),
         });
     }

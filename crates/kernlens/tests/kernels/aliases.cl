@@ -43,3 +43,12 @@ kernel void private_variables(global int *out) {
   swap(pair, pair + 1 - BUG);
   *out = pair[0];
 }
+
+// launch: 4 / 4 <size=32 range=1:1:8 dump>
+// gives: 1 2 3 4 4 3 2 1
+void reverse(global int *restrict to, global const int *restrict from) {
+  int i = get_local_id(0), value = from[3 - i];
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  to[i] = value; // expect: restrict-alias
+}
+kernel void in_place_across_a_barrier(global int *data) { reverse(data + (BUG ? 0 : 4), data); }

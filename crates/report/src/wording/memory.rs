@@ -1,8 +1,8 @@
 //! Accesses that are wrong by themselves.
 
-use super::{Words, name, object_name, participle, verb};
+use super::{Words, name, object_name, participle, party, verb};
 use crate::plural;
-use kernlens_evidence::{Access, Bound, Element, Misuse, Place, Space};
+use kernlens_evidence::{Access, Bound, Element, Misuse, Place, Space, WorkItem};
 
 impl Words<'_> {
     pub(super) fn out_of_bounds(&mut self, access: Access, element: &Element, bound: &Bound) {
@@ -138,11 +138,12 @@ impl Words<'_> {
         access: Access,
         element: &Element,
         pointer: &Element,
-        (based, based_place): (Access, &Place),
+        (based, based_place, based_item): (Access, &Place, WorkItem),
     ) {
         let (doer, restricted) = (self.doer(access), object_name(pointer));
+        let who = if based_item == self.evidence.item { "also".into() } else { party(based, based_item) };
         let message = format!(
-            "{doer} {}, and also {} it through the `restrict` pointer {restricted}",
+            "{doer} {}, and {who} {} it through the `restrict` pointer {restricted}",
             name(element),
             verb(based)
         );

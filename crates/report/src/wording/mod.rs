@@ -59,8 +59,8 @@ impl Words<'_> {
             Fault::ForeignPrivate { access } => self.foreign_private(access),
             Fault::OutsideImage { access, ref image, ref at, ref size } => self.outside_image(access, image, at, size),
             Fault::ImageMisuse { access, ref image, ref misuse } => self.image_misuse(access, image, misuse),
-            Fault::Alias { access, ref element, ref pointer, based_access, ref based_place } => {
-                self.alias(access, element, pointer, (based_access, based_place))
+            Fault::Alias { access, ref element, ref pointer, based_access, ref based_place, based_item } => {
+                self.alias(access, element, pointer, (based_access, based_place, based_item))
             }
             Fault::Dependence { access, ref element, earlier_access, ref earlier_place } => {
                 self.dependence(access, element, (earlier_access, earlier_place))
