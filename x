@@ -15,6 +15,7 @@ usage: ./x COMMAND
   nvidia   check and time their PTX beside NVIDIA's own compiler; needs a GPU and its OpenCL driver
   clients  run other people's OpenCL test suites, beside Oclgrind and PoCL; see docs/clients.md
   oclgrind compare the shared cases and workloads with the real Oclgrind; see docs/oclgrind.md
+  mali     score the Mali estimates against a checkout of malioc's reports; see docs/mali-model.md
   bench    measure speed and memory beside Oclgrind and PoCL; see docs/performance.md
 END
 }
@@ -183,6 +184,12 @@ compare_with_oclgrind() {
   [ -n "$1" ] || python3 -B tests/oclgrind/differential.py --quick "$KERNLENS" "$SHARED/bench/kernels"
 }
 
+score_mali() {
+  build
+  need_packages glslang-tools
+  python3 -B bench/mali_accuracy.py "$KERNLENS" "$@"
+}
+
 bench() {
   build
   need_packages oclgrind pocl-opencl-icd python3-pyopencl ocl-icd-opencl-dev opencl-headers
@@ -205,6 +212,7 @@ case "${1:-}" in
   targets | nvidia) on_workloads "$@" ;;
   clients) compare_clients "${@:2}" ;;
   oclgrind) compare_with_oclgrind "${2:-}" ;;
+  mali) score_mali "${@:2}" ;;
   bench) bench ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;

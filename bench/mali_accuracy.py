@@ -10,6 +10,7 @@ import re
 import statistics
 import subprocess
 import tempfile
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,6 +63,12 @@ def estimate(malioc: Path, shader: Path, cores: list[str]) -> dict[str, Report]:
     command = [str(malioc), "--cycle-scale", "7.7", "--core", ",".join(cores), str(shader)]
     text = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
     return {part.split()[0]: parse(part) for part in text.split("Hardware: ")[1:]}
+
+
+def seconds(malioc: Path, shader: Path, cores: str) -> float:
+    start = time.perf_counter()
+    subprocess.run([malioc, "--core", cores, shader], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
 
 
 def ranks(values: list[float]) -> list[float]:
@@ -131,11 +138,17 @@ def main() -> None:
             for core, ours in estimate(malioc, shader, cores).items():
                 path = arguments.checkout / "reports" / core / shader.suffix[1:] / f"{shader.name}.txt"
                 families[ours.family][core].append((parse(path.read_text()), ours))
+        times = {cores: [seconds(malioc, shader, cores) for shader in shaders] for cores in ("Mali-G78", "all")}
 
     scores = {family: score(families[family]) for family in ("Midgard", "Bifrost", "Valhall")}
     print(f"| {len(shaders)} shaders, {len(cores)} cores | {' | '.join(scores)} |\n|---|---|---|---|")
     for name in scores["Valhall"]:
         print(f"| {name} | {' | '.join(figures[name] for figures in scores.values())} |")
+    print()
+    for name, taken in times.items():
+        print(
+            f"--core {name}: a shader takes {statistics.median(taken):.2f} s (median), and {max(taken):.2f} s at most"
+        )
 
 
 if __name__ == "__main__":

@@ -166,9 +166,9 @@ impl<'a> Joined<'a> {
             Some(format!("{place}: {severity}: {}", text.trim_start_matches("'' :").trim()))
         };
         let mut messages: Vec<_> = log.lines().filter_map(message).collect();
-        // Linking complains of a missing `main` after any error.
+        // glslang stops at an error, and then misses what comes after it.
         if messages.iter().filter(|message| message.contains(": error: ")).count() > 1 {
-            messages.retain(|message| !message.contains("Missing entry point"));
+            messages.retain(|message| !message.contains("Missing entry point") && !message.ends_with("missing #endif"));
         }
         messages
     }

@@ -2,7 +2,7 @@
 //!
 //! glslang needs version 3.10 for that, and lacks the extensions that read the framebuffer. No line moves.
 
-use crate::spirv::{LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_OUT};
+use crate::spirv::{COLORS, LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_OUT};
 use kernlens_ir::shader::Stage;
 
 /// Goes before a user's name that has a meaning in version 3.10, or an extension that must seem unknown.
@@ -116,7 +116,9 @@ impl Translator<'_> {
                 },
                 _ => {}
             }
-            let variable = self.variable(token);
+            // Only a real output can be invariant.
+            let is_invariant = || tokens[..index].iter().rfind(|token| !is_blank(token)) == Some(&"invariant");
+            let variable = self.variable(if token == "gl_FragData" && is_invariant() { "gl_FragColor" } else { token });
             declarations.extend(variable.clone().map(|(_, declaration)| declaration));
             fetches_outputs |= token == "inout" && depth == 0 && !skips_line;
             match token {
@@ -142,8 +144,11 @@ impl Translator<'_> {
         declarations.dedup();
         let version = if self.modernises { self.version.max(310) } else { self.version };
         let profile = if version == 100 { "" } else { " es" };
+        // Version 1.00 lets a loop's counter pick a sampler, which 3.10 does only with this extension.
+        let allowance = if self.is_old() { "#extension GL_EXT_gpu_shader5 : enable\n" } else { "" };
+        let macros = format!("#define KERNLENS_PROVIDED 1\n#define KERNLENS_VERSION {}\n", self.version);
         let text = format!(
-            "#version {version}{profile}\n{ALLOW_INCLUDES}\n#define KERNLENS_PROVIDED 1\n{}\n#line 1\n{body}",
+            "#version {version}{profile}\n{ALLOW_INCLUDES}\n{allowance}{macros}{}\n#line 1\n{body}",
             declarations.concat()
         );
         Translation { text, fetches_outputs }
@@ -167,7 +172,7 @@ impl Translator<'_> {
 
     fn word(&self, word: &str) -> String {
         match word {
-            "__VERSION__" => return self.version.to_string(),
+            "__VERSION__" => "KERNLENS_VERSION",
             "samplerExternalOES" | "__samplerExternal2DY2YEXT" => "sampler2D",
             "gl_MaxDrawBuffers" => "4",
             _ if self.provides(word) => "KERNLENS_PROVIDED",
@@ -194,7 +199,9 @@ impl Translator<'_> {
         let input = if self.version == 100 && !self.modernises { "varying" } else { "in" };
         let (qualifiers, name, length) = match word {
             "gl_FragColor" if self.is_old() => ("out mediump vec4".into(), "kernlens_color".into(), ""),
-            "gl_FragData" if self.is_old() => ("out mediump vec4".into(), "kernlens_colors".into(), "[4]"),
+            "gl_FragData" if self.version == 100 && self.stage == Stage::Fragment => {
+                ("mediump vec4".into(), COLORS.into(), "[4]")
+            }
             "gl_LastFragData" => (format!("{input} mediump vec4"), format!("{LAST_COLOR}s"), "[4]"),
             "gl_LastFragColorARM" => (format!("{input} mediump vec4"), LAST_COLOR.into(), ""),
             "gl_LastFragDepthARM" => (format!("{input} highp float"), LAST_DEPTH.into(), ""),

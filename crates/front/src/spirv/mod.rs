@@ -15,7 +15,7 @@ mod types;
 use crate::BuildError;
 use binary::Binary;
 use kernlens_ir::Module;
-pub(crate) use lower::shader::{LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_OUT};
+pub(crate) use lower::shader::{COLORS, LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_OUT};
 pub use shaders::{EntryKind, ShaderRequest, entry_points, parse_constants, read_shader};
 use std::collections::BTreeMap;
 use tables::Tables;

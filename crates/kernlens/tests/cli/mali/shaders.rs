@@ -68,12 +68,14 @@ fn each_stage_costs_the_same_from_each_kind_of_input() {
 
 #[test]
 fn old_versions_keep_their_own_rules_and_names() {
-    let own_names = "precision mediump float; varying vec2 buffer; uniform sampler2D texture;
+    let own_names = "precision mediump float; varying vec2 buffer; uniform sampler2D texture[2];
         vec4 round(vec4 x) { return floor(x + 0.5); }
-        #if __VERSION__ == 100
-        void main() { gl_FragData[0] = round(texture2D(texture, buffer)); }
+        #if defined(__VERSION__) && __VERSION__ == 100
+        void main() { for (int i = 0; i < 2; i++) gl_FragData[i] = round(texture2D(texture[i], buffer)); }
+        #else
+        void main() { gl_FragColor = vec4(0); }
         #endif";
-    assert_eq!(total(&estimate("s.frag", own_names), "texture"), 0.25);
+    assert_eq!(total(&estimate("s.frag", own_names), "texture"), 0.5);
     folder_with("s.frag", "void main() {\n  int mask = 1 & 2;\n}").malioc("s.frag").expect(1, "s.frag:2: error");
     folder_with("s.frag", format!("{ES_300}void main() {{ bitCount(1); }}")).malioc("s.frag").expect(1, "s.frag:3");
 }

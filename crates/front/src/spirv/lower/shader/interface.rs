@@ -14,6 +14,8 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
 /// Inputs of these names stand for the framebuffer's contents, for which OpenGL's SPIR-V has no word.
 pub const LAST_COLOR: &str = "kernlens_last_color";
 pub const LAST_DEPTH: &str = "kernlens_last_depth";
+/// A private array of this name stands for `gl_FragData`, since a real output takes only constant indices.
+pub const COLORS: &str = "kernlens_colors";
 /// Buffers whose types have these names stand for pixel local storage. The second is only written.
 pub const PIXEL_LOCAL: &str = "kernlens_pixel_local_";
 pub const PIXEL_LOCAL_OUT: &str = "kernlens_pixel_local_out_";
@@ -108,6 +110,7 @@ impl Unit<'_> {
             }
             let (class, fetches_outputs) = match tables.annotations.name(ty) {
                 name if name.starts_with(PIXEL_LOCAL) => (StorageClass::Output, !name.starts_with(PIXEL_LOCAL_OUT)),
+                _ if tables.annotations.name(id) == COLORS => (StorageClass::Output, false),
                 _ if class == StorageClass::Private || !listed.contains(&id) => continue,
                 _ => (class, fetches_outputs),
             };

@@ -8,7 +8,7 @@ mod textures;
 use super::function::Lowering;
 use crate::spirv::binary::Instruction;
 use crate::spirv::error::Result;
-pub use interface::{Interface, LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_OUT, stage_of};
+pub use interface::{COLORS, Interface, LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_OUT, stage_of};
 use kernlens_ir::builtin::{Builtin, Math};
 use kernlens_ir::shader::ShaderOp;
 use kernlens_ir::{self as ir, Binary, Collective, Group, Terminator, Type, Value};
