@@ -332,7 +332,7 @@ fn any_text_gets_an_answer() {
         0 1 -1 4 0x 1e999 18446744073709551615 4294967296 (int*) (float4*) (void*) (half) sizeof get_group_id( é \0 k.cl: twice";
     let (words, mut random) = (words.split(' ').collect::<Vec<_>>(), fastrand::Rng::with_seed(5));
     let mut line = |round: usize| {
-        let command = words[if round % 2 == 0 { 0 } else { random.usize(..16) }];
+        let command = words[if round.is_multiple_of(2) { 0 } else { random.usize(..16) }];
         (0..random.usize(..7)).fold(format!("{command} "), |line, _| {
             line + words[random.usize(16..words.len())] + ["", " "][random.usize(..2)]
         })
