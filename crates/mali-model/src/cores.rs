@@ -113,6 +113,10 @@ pub struct UnknownCore {
 impl Core {
     /// In any letter case, and with or without its `Mali-`.
     pub fn named(name: &str) -> Result<&'static Self, UnknownCore> {
+        // One core is sold under three names, which differ in how many of it a GPU has.
+        if ["g1-pro", "g1-premium", "g1-ultra"].iter().any(|sold| name.to_ascii_lowercase().ends_with(sold)) {
+            return Self::named("Mali-G1");
+        }
         let model = |name: &str| name.rsplit(['-', ' ', '_']).next().unwrap_or_default().to_ascii_uppercase();
         let is_short_for = |core: &&Self| core.name.strip_prefix("Mali-").is_some_and(|m| m.eq_ignore_ascii_case(name));
         let exact = CORES.iter().find(|core| core.name.eq_ignore_ascii_case(name));
@@ -197,6 +201,7 @@ mod tests {
         assert_eq!(cost("mali-g78", Scale::Hardware), 9.0 / 32.0);
         assert_eq!(cost("G710", Scale::Halved), 9.0 / 128.0);
         assert_eq!(cost("G715", Scale::Halved), 4.5 / 128.0);
+        assert_eq!(cost("Mali G1-Ultra", Scale::Hardware), 4.5 / 64.0);
     }
 
     #[test]
