@@ -77,7 +77,7 @@ impl Event {
             } else {
                 event.advance(CL_RUNNING);
                 catch_unwind(AssertUnwindSafe(|| work(&actor))).unwrap_or_else(|_| {
-                    let message = format!("internal error in a command of {}", actor.caller.call);
+                    let message = format!("internal error in a command of {}", actor.caller().call);
                     Device::get().record(Record::Failure { message, is_ours: true });
                     Err(Code::OutOfResources)
                 })
@@ -133,6 +133,10 @@ impl Event {
     /// The host learns that it has ended.
     fn settle(&self) {
         self.context.order.lock().settle([self.number]);
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.state.lock().status <= CL_COMPLETE
     }
 
     /// For the host, which then knows it.

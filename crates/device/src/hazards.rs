@@ -7,6 +7,7 @@ use crate::{Caller, Context, Device, Mapping, Storage};
 use kernlens_engine::Touch;
 use kernlens_evidence::Kind;
 use kernlens_report::Finding;
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
@@ -18,7 +19,8 @@ pub(crate) struct Actor {
     pub number: u64,
     /// The number of its queue, if that is in order.
     pub line: Option<u64>,
-    pub caller: Caller,
+    /// Unwinding is a fifth of a small launch, so a command that runs within its own call does it only at need.
+    pub caller: OnceCell<Caller>,
     pub context: Arc<Context>,
 }
 
@@ -84,6 +86,10 @@ impl Use {
 }
 
 impl Actor {
+    pub fn caller(&self) -> &Caller {
+        self.caller.get_or_init(Caller::here)
+    }
+
     /// Whether [`Self::touch`] can find anything.
     pub fn is_watched(&self, storage: &Storage) -> bool {
         storage.origin.is_some() && (self.context.is_concurrent() || !storage.history.lock().mappings.is_empty())
@@ -107,8 +113,8 @@ impl Actor {
         let bytes = overlap(what.runs.iter().cloned(), mapping.area.runs())?;
         (mapping.writes || what.touch != Touch::Read).then(|| {
             let purpose = if mapping.writes { "writing" } else { "reading" };
-            let message = format!("{} while it is mapped for {purpose}", what.describe(&self.caller, bytes, None));
-            let places = [self.caller.location("enqueued here"), mapping.caller.location("mapped here")];
+            let message = format!("{} while it is mapped for {purpose}", what.describe(self.caller(), bytes, None));
+            let places = [self.caller().location("enqueued here"), mapping.caller.location("mapped here")];
             self.finding(Kind::AccessViolation, "mapped", message, what, places, "unmap it before the command runs")
         })
     }
@@ -138,10 +144,10 @@ impl Actor {
         drop(order);
         let finding = clash.and_then(|(number, touch, bytes)| {
             let past = uses.iter().find(|past| (past.number, past.what.touch) == (number, touch))?;
-            let ours = what.describe(&self.caller, bytes, Some(&past.what));
+            let ours = what.describe(self.caller(), bytes, Some(&past.what));
             let message = format!("{ours} while {} {} them", past.what.doer(&past.caller), past.what.verb());
             let places = [
-                self.caller.location("enqueued here"),
+                self.caller().location("enqueued here"),
                 past.caller.location("no event or queue orders it after this command"),
             ];
             let help = "put the first command's event in the wait list of the second, or wait for the first";
@@ -150,7 +156,7 @@ impl Actor {
         if uses.len() == MOST_USES {
             uses.pop_front();
         }
-        let &Self { number, line, caller, .. } = self;
+        let (&Self { number, line, .. }, caller) = (self, *self.caller());
         uses.push_back(PastUse { what, number, line, caller, follower: number });
         finding
     }

@@ -1,7 +1,7 @@
 //! Command queues, which decide what each command waits for.
 
 use crate::hazards::Actor;
-use crate::{Caller, Code, Context, Device, Event, Result, refusal};
+use crate::{Code, Context, Device, Event, Result, refusal};
 use opencl_sys::*;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -97,11 +97,13 @@ impl Command {
         work: impl FnOnce(&Actor) -> std::result::Result<(), Code> + Send + 'static,
     ) -> Result<Arc<Event>> {
         let Self { queue, command_type, wait_list, is_blocking } = self;
-        let caller = Caller::here();
         let mut state = queue.state.lock();
         let number = Device::get().next_number();
-        let actor =
-            Actor { number, line: queue.is_in_order().then_some(queue.number), caller, context: queue.context.clone() };
+        let line = queue.is_in_order().then_some(queue.number);
+        let actor = Actor { number, line, caller: Default::default(), context: queue.context.clone() };
+        if !state.unfinished.is_empty() || !wait_list.iter().all(|named| named.has_ended()) {
+            actor.caller();
+        }
         let event = Arc::new(Event::held(queue.clone(), command_type, Box::new(work), actor));
 
         let is_barrier = queue.is_in_order() || command_type == CL_COMMAND_BARRIER;
