@@ -174,7 +174,7 @@ on_workloads() {
 compare_clients() {
   build
   need_packages oclgrind pocl-opencl-icd piglit clblast-tests python3-pyopencl python3-pytest python3-mako
-  python3 -B bench/clients/compare.py "$KERNLENS" "$@"
+  python3 -B bench/clients/results.py "$KERNLENS" "$@"
 }
 
 compare_with_oclgrind() {

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from compare import PEERS
+from results import PEERS
 
 
 def times(command: list[str]) -> dict[str, str]:
