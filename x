@@ -135,7 +135,7 @@ test_protocols() {
 run_tests() {
   build
   need_compilers
-  need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev opencl-headers
+  need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev opencl-headers parallel
   say "formatting and lints"
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings

@@ -23,7 +23,9 @@ from suites import Test
 MEMORY_CAP = 12 << 30
 # A test that waits uses no processor time, so the clock limits it too.
 CLOCK_FACTOR = 10
-PEERS = {"oclgrind": ["oclgrind"], "pocl": ["env", "OCL_ICD_VENDORS=pocl.icd"]}
+PEERS = {"oclgrind": ["oclgrind"], "pocl": ["env", "OCL_ICD_VENDORS=pocl.icd", "POCL_MEMORY_LIMIT=1"]}
+# The conformance tests size their data by the device's memory, so kernlens's is brought near Oclgrind's.
+SMALL_MEMORY = ["--global-mem-size", str(512 << 20), "--local-mem-size", str(32 << 10)]
 RESULTS = ["pass", "fail", "skip"]
 
 
@@ -86,7 +88,8 @@ def main() -> None:
 
         def result(implementation: str, test: Test) -> Counter[str] | None:
             path = stem(args.results, implementation, test)
-            launcher = PEERS.get(implementation, [str(args.kernlens), "run", "--report", f"{path}.json", "--"])
+            options = ["--report", f"{path}.json", *(SMALL_MEMORY if test.suite.startswith("Khronos") else [])]
+            launcher = PEERS.get(implementation, [str(args.kernlens), "run", *options, "--"])
             known = recorded(path)
             return run(test, launcher, path, args.seconds) if not known and implementation in args.only else known
 

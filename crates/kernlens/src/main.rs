@@ -5,6 +5,7 @@ mod console;
 mod doctor;
 mod links;
 mod malioc;
+mod merge;
 mod oclgrind;
 mod options;
 mod pgi_flags;
@@ -13,6 +14,7 @@ mod run;
 mod session;
 mod sim;
 mod status;
+mod verdict;
 
 use clap::{Parser, Subcommand};
 use status::Status;
@@ -42,6 +44,9 @@ enum Command {
     Driver(run::Install),
     #[command(name = kernlens_device::LISTEN_COMMAND, hide = true)]
     Listen(run::Listen),
+    /// Join the reports of several runs, or of the shards of one
+    #[command(after_help = status::HELP)]
+    Merge(merge::Merge),
     /// Make links by which kernlens stands in for the tools that it replaces
     Links(links::Links),
     /// Say what is installed, what is missing and how to get it
@@ -79,6 +84,7 @@ impl Command {
             Self::Dap => std::env::current_exe()
                 .and_then(kernlens_debug::dap::serve)
                 .map_or_else(|error| console::fail(Status::BadInput, error), |()| Status::Clean),
+            Self::Merge(merge) => merge.run(),
             Self::Links(links) => links.run(),
             Self::Doctor => doctor::run(),
         };

@@ -99,7 +99,7 @@ fn exit_code(status: Status) -> ExitCode {
 pub fn kernel_main(arguments: Vec<OsString>) -> ExitCode {
     let run = |(KernelCommandLine { file, global_mem, mut options, .. }, defaults)| {
         options.defaults = defaults;
-        Sim { files: file.into_iter().collect(), global_mem, options }.run()
+        Sim { files: file.into_iter().collect(), global_mem, shard: None, options }.run()
     };
     exit_code(parse(arguments).map_or_else(|status| status, run))
 }

@@ -1,11 +1,12 @@
-//! What every command that checks kernels does with the results: it shows them, sums them up and gives the verdict.
+//! What every command that checks kernels does with the results: it shows them and gathers them.
 
-use crate::console;
 use crate::options::CheckOptions;
 use crate::status::{Failure, Status};
-use kernlens_report::{Finding, LaunchReport, Report, ReportFile, Suppression, plural};
+use crate::{console, verdict};
+use kernlens_report::{Finding, LaunchReport, Report, Shard, Suppression};
 use std::fs::File;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
 pub struct Session<'a> {
     options: &'a CheckOptions,
@@ -66,39 +67,27 @@ impl<'a> Session<'a> {
         self.note_failure(failure.message);
     }
 
-    fn sum_up(&self, unfinished: usize) {
-        let (findings, suppressed) = (self.report.findings().len(), self.report.suppressed().len());
-        self.report
-            .unused_suppressions()
-            .for_each(|origin| console::warn(format_args!("unused suppression at {origin}")));
-        let found = if findings == 0 { "no findings".into() } else { plural(findings as u64, "finding") };
-        let hidden = findings.saturating_sub(self.options.most_shown());
-        let remarks = [(unfinished, "did not finish"), (hidden, "not shown"), (suppressed, "suppressed")];
-        let remarks: String =
-            remarks.iter().filter(|remark| remark.0 > 0).map(|(count, what)| format!("; {count} {what}")).collect();
-        let launches = plural(self.report.launches.len() as u64, "launch");
-        console::say(format_args!("kernlens: {found} in {launches}{remarks}"));
+    /// Gives each input to `check`, or only those of a shard. It stops when that returns false.
+    pub fn each_input(
+        &mut self,
+        inputs: &[PathBuf],
+        shard: Option<Shard>,
+        mut check: impl FnMut(&mut Self, &Path) -> bool,
+    ) {
+        let (places, record) = shard.map(|shard| shard.deal(inputs)).unzip();
+        self.report.shard = record;
+        for place in places.unwrap_or_else(|| (0..inputs.len()).collect()) {
+            if !check(self, &inputs[place]) {
+                return;
+            }
+            self.report.end_input(place, self.status as u8);
+        }
     }
 
-    /// Writes the summary and the reports. A launch that was stopped with nothing found has not passed.
     /// Under Oclgrind's names there is no summary, and only a failure changes the status.
     pub fn conclude(self) -> Status {
-        let unfinished = self.report.launches.iter().filter(|launch| !launch.finished).count();
         let is_classic = self.options.is_classic();
-        let has_results = !self.report.launches.is_empty() || !self.report.findings().is_empty();
-        if has_results && !is_classic {
-            self.sum_up(unfinished);
-        }
-        let write = |file: &ReportFile| {
-            let error = file.write(&self.report).err()?;
-            Some(Failure::bad_input(format_args!("cannot write `{}`: {error}", file.path.display())).tell(is_classic))
-        };
-        let verdict = match (self.report.has_errors(), unfinished) {
-            _ if is_classic => Status::Clean,
-            (true, _) => Status::Findings,
-            (false, 0) => Status::Clean,
-            (false, _) => Status::BadInput,
-        };
-        self.options.report_files().filter_map(write).fold(verdict.max(self.status), Status::max)
+        let found = if is_classic { Status::Clean } else { verdict::sum_up(&self.report, self.options.most_shown()) };
+        verdict::write(&self.report, self.options.report_files(), is_classic).max(found).max(self.status)
     }
 }

@@ -25,6 +25,10 @@ pub struct Sim {
     #[arg(short, long)]
     pub global_mem: bool,
 
+    /// Run only the Kth of N even shares of the files; `kernlens merge` joins the shards' reports
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<kernlens_report::Shard>,
+
     #[command(flatten)]
     pub options: CheckOptions,
 }
@@ -33,27 +37,25 @@ struct Simulator<'a> {
     sim: &'a Sim,
     runner: Runner,
     interrupt: Arc<AtomicBool>,
-    session: Session<'a>,
 }
 
 impl Sim {
     pub fn run(self) -> Status {
         let is_classic = self.options.is_classic();
-        let mut simulator = match Simulator::new(&self) {
-            Ok(simulator) => simulator,
+        let (mut session, simulator) = match Session::new(&self.options).and_then(|it| Ok((it, Simulator::new(&self)?)))
+        {
+            Ok(started) => started,
             Err(failure) => return failure.tell(is_classic),
         };
-        for file in &self.files {
-            let result = simulator.simulate(file);
-            if simulator.interrupt.load(Relaxed) {
-                return simulator.session.conclude().max(Status::Interrupted);
-            }
-            if let Err(failure) = result {
+        let is_interrupted = || simulator.interrupt.load(Relaxed);
+        session.each_input(&self.files, self.shard, |session, file| {
+            if let Some(failure) = simulator.simulate(file, session).err().filter(|_| !is_interrupted()) {
                 let place = if is_classic { String::new() } else { format!("{}: ", file.display()) };
-                simulator.session.take_failure(Failure { message: place + &failure.message, ..failure });
+                session.take_failure(Failure { message: place + &failure.message, ..failure });
             }
-        }
-        simulator.session.conclude()
+            !is_interrupted()
+        });
+        session.conclude().max(if is_interrupted() { Status::Interrupted } else { Status::Clean })
     }
 }
 
@@ -76,7 +78,6 @@ fn contents(view: &BufferView) -> Vec<u8> {
 
 impl<'a> Simulator<'a> {
     fn new(sim: &'a Sim) -> Result<Self, Failure> {
-        let session = Session::new(&sim.options)?;
         let runner = Runner::new(sim.options.run_options()).map_err(Failure::bad_input)?;
         let interrupt = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM].into_iter().filter(|_| !runner.options.is_debugged()) {
@@ -84,7 +85,7 @@ impl<'a> Simulator<'a> {
             let _ = signal_hook::flag::register_conditional_default(signal, interrupt.clone());
             let _ = signal_hook::flag::register(signal, interrupt.clone());
         }
-        Ok(Self { sim, runner, interrupt, session })
+        Ok(Self { sim, runner, interrupt })
     }
 
     fn build(&self, file: &SimFile) -> Result<Program, Failure> {
@@ -110,7 +111,7 @@ impl<'a> Simulator<'a> {
         Ok(Program::new(build.module))
     }
 
-    fn simulate(&mut self, path: &Path) -> Result<(), Failure> {
+    fn simulate(&self, path: &Path, session: &mut Session) -> Result<(), Failure> {
         let file = SimFile::read(path)?;
         let program = self.build(&file)?;
         let (kernel, range) = (find_kernel(&program.module, &file)?, file.range);
@@ -125,10 +126,16 @@ impl<'a> Simulator<'a> {
             .map_err(|error| SimError { line: Some(file.range_line), message: error.to_string() })?;
         let arguments = file.arguments(&program.module, kernel, limits)?;
         arguments.warnings.iter().for_each(|warning| console::warn(format_args!("{}: {warning}", path.display())));
-        self.launch(&program, &Launch::new(kernel, range, &arguments.values), &arguments.outputs)
+        self.launch(&program, &Launch::new(kernel, range, &arguments.values), &arguments.outputs, session)
     }
 
-    fn launch(&mut self, program: &Program, launch: &Launch, outputs: &[Output]) -> Result<(), Failure> {
+    fn launch(
+        &self,
+        program: &Program,
+        launch: &Launch,
+        outputs: &[Output],
+        session: &mut Session,
+    ) -> Result<(), Failure> {
         let (runner, shows_memory) = (&self.runner, self.sim.global_mem);
         let needs_memory = shows_memory || runner.has_plugins();
         let memory = needs_memory
@@ -174,7 +181,7 @@ impl<'a> Simulator<'a> {
             }
             runner.show_host_event(HostEvent::Deallocated { address });
         }
-        self.session.take_launch(report);
+        session.take_launch(report);
         outputs.iter().try_for_each(Output::save).map_err(Failure::bad_input)?;
         printed.map_err(|error| Failure::bad_input(format_args!("cannot write the results: {error}")))
     }

@@ -1,5 +1,6 @@
 //! Writes a report to a file, in the format that its extension names.
 
+use crate::shard::ShardRecord;
 use crate::{Finding, LaunchRecord, Report, junit, sarif, suppress};
 use serde::Serialize;
 use std::io::{self, BufWriter, Write};
@@ -31,6 +32,8 @@ struct Json<'a> {
     errors: &'a [String],
     suppressed: &'a [Finding],
     unused_suppressions: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shard: Option<ShardRecord>,
 }
 
 impl ReportFile {
@@ -81,6 +84,7 @@ impl ReportFile {
                     errors: &report.errors,
                     suppressed: report.suppressed(),
                     unused_suppressions: report.unused_suppressions().collect(),
+                    shard: report.shard_record(),
                 };
                 serde_json::to_writer_pretty(&mut out, &json)?;
                 writeln!(out)?;

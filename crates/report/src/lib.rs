@@ -3,9 +3,11 @@
 pub mod classic;
 mod file;
 mod host;
+mod join;
 mod junit;
 mod merge;
 mod sarif;
+mod shard;
 mod span;
 mod suppress;
 mod text;
@@ -13,9 +15,11 @@ mod wording;
 
 pub use file::{ReportFile, SCHEMA};
 pub use host::{is_unnamed_source, unnamed_source};
+pub use join::join;
 use kernlens_evidence::{Crowd, Kind};
 pub use merge::Report;
 use serde::{Deserialize, Serialize};
+pub use shard::Shard;
 pub use suppress::Suppression;
 pub use text::{plural, render, render_plain, render_stop};
 

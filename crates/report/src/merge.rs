@@ -1,5 +1,6 @@
 //! All the findings of a run, merged by place, with the suppressed ones set aside.
 
+use crate::shard::{Progress, ShardRecord};
 use crate::{Finding, LaunchRecord, Severity, Suppression};
 use kernlens_evidence::Kind;
 use rustc_hash::FxHashMap;
@@ -21,6 +22,7 @@ pub struct Report {
     pub errors: Vec<String>,
     /// Each with whether it has matched.
     suppressions: Vec<(Suppression, bool)>,
+    pub shard: Option<ShardRecord>,
 }
 
 impl Merged {
@@ -74,6 +76,34 @@ impl Report {
         }
         self.suppressed.add(finding);
         None
+    }
+
+    /// For findings that an earlier run has put to its suppressions.
+    pub(crate) fn add_judged(&mut self, reported: &[Finding], suppressed: &[Finding]) {
+        reported.iter().for_each(|finding| _ = self.reported.add(finding.clone()));
+        suppressed.iter().for_each(|finding| _ = self.suppressed.add(finding.clone()));
+    }
+
+    /// For a rule of an earlier run, which is known only by where it is written.
+    pub(crate) fn add_rule(&mut self, origin: &str, is_used: bool) {
+        match self.suppressions.iter_mut().find(|(known, _)| known.origin == origin) {
+            Some((_, known)) => *known |= is_used,
+            None => self.suppressions.push((Suppression::spent(origin), is_used)),
+        }
+    }
+
+    /// Notes, for a shard, that the input at this place on the command line is done.
+    pub fn end_input(&mut self, input: usize, status: u8) {
+        let (findings, suppressed) = (self.findings().len(), self.suppressed().len());
+        let (launches, errors, suppressions) = (self.launches.len(), self.errors.len(), self.suppressions.len());
+        if let Some(shard) = &mut self.shard {
+            shard.finished.push(Progress { input, status, findings, suppressed, launches, errors, suppressions });
+        }
+    }
+
+    pub(crate) fn shard_record(&self) -> Option<ShardRecord> {
+        let rules = self.suppressions.iter().map(|(rule, is_used)| (rule.origin.clone(), *is_used));
+        self.shard.clone().map(|record| ShardRecord { suppressions: rules.collect(), ..record })
     }
 
     /// The findings that there would be with no file of suppressions.

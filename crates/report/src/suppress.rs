@@ -83,6 +83,11 @@ impl Suppression {
         text.trim_start_matches('\u{feff}').lines().zip(1..).filter_map(read).collect()
     }
 
+    /// One that matches nothing more.
+    pub(crate) fn spent(origin: &str) -> Self {
+        Self { origin: origin.to_owned(), kinds: Some(Vec::new()), ..Self::default() }
+    }
+
     pub fn matches(&self, finding: &Finding) -> bool {
         let covers = |at: &Location| {
             self.lines.as_ref().is_none_or(|lines| lines.contains(&at.line))

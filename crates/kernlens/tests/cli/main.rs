@@ -21,6 +21,7 @@ mod plugins;
 mod producers;
 mod reports;
 mod scheduling;
+mod shards;
 mod sim_format;
 mod spirv;
 mod suppressions;
