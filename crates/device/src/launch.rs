@@ -3,7 +3,7 @@
 use crate::hazards::{Actor, Use};
 use crate::program::Compiled;
 use crate::{Caller, Code, Command, Device, Error, Event, Kernel, Memory, MemoryKind, Record, Result, Storage, Trial};
-use crate::{Value, capture, host, refusal, require};
+use crate::{Context, Value, capture, host, refusal, require};
 use kernlens_engine::image::Image;
 use kernlens_engine::{Argument, BufferView, Form, Launch, NdRange, Reachable};
 use kernlens_ir::{Parameter, ParameterKind, Space, Variable};
@@ -85,6 +85,15 @@ fn explain_offsets(finding: &mut Finding, launch: &Launch) {
         {
             finding.notes.push(format!("`{name}` is counted from its allocation's start, {entry} bytes before it"));
         }
+    }
+}
+
+/// A pointer that a kernel loads reaches only the shared memory that the host has named.
+fn explain_strays(finding: &mut Finding, context: &Context) {
+    let digits = finding.message.strip_suffix(", which lies in no object").and_then(|start| start.rsplit_once("0x"));
+    let address = digits.and_then(|(_, digits)| u64::from_str_radix(digits, 16).ok());
+    if address.is_some_and(|address| context.svm.around(address).is_some()) {
+        finding.help = Some("it is shared memory; name it in CL_KERNEL_EXEC_INFO_SVM_PTRS of this kernel".into());
     }
 }
 
@@ -197,7 +206,10 @@ impl Job {
                 .record(Record::Failure { message: format!("kernel `{}` cannot run: {error}", kernel.name), is_ours });
             Code::OutOfResources
         })?;
-        launched.report.findings.iter_mut().for_each(|finding| explain_offsets(finding, &launch));
+        for finding in &mut launched.report.findings {
+            explain_offsets(finding, &launch);
+            explain_strays(finding, &actor.context);
+        }
         if let Some(before) = before.filter(|_| !launched.report.findings.is_empty()) {
             capture::save(&code, &Launch { arguments: &before, ..launch }, &mut launched.report.findings);
         }
