@@ -19,7 +19,7 @@ pub mod spirv;
 mod toolchain;
 pub mod worker;
 
-pub use builtins::{Mangled, Param};
+pub use builtins::{BODY_PREFIX, Mangled, Param};
 pub use cache::Cache;
 pub use dump::dump_spir;
 pub use format::Format;

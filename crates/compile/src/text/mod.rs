@@ -8,13 +8,11 @@ mod loops;
 mod metadata;
 
 use instruction::{closing, split_outside};
+pub use kernlens_front::BODY_PREFIX;
 pub use loops::Loop;
 pub use metadata::{Metadata, Place, unescape};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-
-/// clang gives each kernel a wrapper with its name, and puts the body in a function with this prefix.
-pub const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 const LINKAGES: [&str; 9] = [
     "dso_local",

@@ -52,6 +52,9 @@ pub fn lower(b: &mut Builder, call: &Call) -> Option<Option<Value>> {
     Some(Some(result).filter(|_| call.ty != Type::VOID))
 }
 
+/// clang gives each kernel a wrapper with its name, and puts the body in a function with this prefix.
+pub const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
+
 /// Whether a function that has no body and that we do not know is probably a built-in that we lack, rather than
 /// one that the user forgot to define.
 pub fn is_reserved(name: &str) -> bool {
@@ -73,5 +76,5 @@ pub fn is_reserved(name: &str) -> bool {
         "is_valid_",
         "create_user_event",
     ];
-    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix)) && !name.starts_with(BODY_PREFIX)
 }

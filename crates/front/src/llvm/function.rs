@@ -4,6 +4,7 @@ use super::api::MetadataKind::{LLVMDILocationMetadataKind, LLVMMDTupleMetadataKi
 use super::api::{self, Opcode::*, ValueKind::*};
 use super::rounds::{self, WrittenLoop};
 use super::{Lack, Lowered, Origin, Unit, globals, types, wide};
+use crate::builtins::BODY_PREFIX;
 use crate::builtins::Mangled;
 use kernlens_ir::{
     Binary, Block, Builder, Edge, Frame, FrameData, Function, Op, Position, Slot, Terminator, Type, UnrollHint, Value,
@@ -32,7 +33,7 @@ pub fn lower(unit: &mut Unit, source: api::Value) -> Function {
     let symbol = source.name();
     let name = match source.subprogram() {
         Some(subprogram) => unit.debug.function_name(subprogram),
-        None => Mangled::parse(&symbol).map_or(&*symbol, |mangled| mangled.name).to_owned(),
+        None => Mangled::parse(&symbol).map_or(&*symbol, |mangled| mangled.name).replace(BODY_PREFIX, ""),
     };
     let signature = signature(source);
     let (params, result) = signature.as_ref().map_or((&[][..], Type::VOID), |(params, result)| (params, *result));

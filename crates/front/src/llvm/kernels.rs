@@ -2,6 +2,7 @@
 
 use super::api;
 use super::{Unit, types};
+use crate::builtins::BODY_PREFIX;
 use kernlens_ir::{
     Function, FunctionId, ImageShape, Kernel, Module, Number, Parameter, ParameterKind, Scalar, SourceType, TypeId,
     Variable,
@@ -9,8 +10,6 @@ use kernlens_ir::{
 use rustc_hash::FxHashMap;
 
 const SPIR_KERNEL: u32 = 76;
-/// clang gives each kernel a wrapper with its name, and puts the body in a function with this prefix.
-const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 
 pub fn find(unit: &mut Unit, module: &Module) -> Vec<Kernel> {
     let by_symbol: FxHashMap<_, _> =

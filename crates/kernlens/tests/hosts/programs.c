@@ -42,6 +42,18 @@ int main(int argc, char **argv) {
   SET(kernel, 0, out);
   OK(LAUNCH(queue, kernel, N + 1));
   printf("%d\n", last_of(out));
+  clReleaseKernel(kernel);
+
+  cl_program callers[] = {compile("kernel void count(global int *);\nkernel void outer(global int *x) { count(x); }"),
+                          compile(SOURCE)};
+  cl_program both = clLinkProgram(context, 0, NULL, NULL, 2, callers, NULL, NULL, NULL);
+  kernel = clCreateKernel(both, "outer", NULL);
+  SET(kernel, 0, out);
+  OK(LAUNCH(queue, kernel, N));
+  EXPECT(last_of(out) == N - 1);
+  cl_program lacking = clLinkProgram(context, 0, NULL, NULL, 1, callers, NULL, NULL, &error);
+  EXPECT(error == CL_LINK_PROGRAM_FAILURE);
+  clReleaseProgram(lacking), clReleaseProgram(both), clReleaseProgram(callers[0]), clReleaseProgram(callers[1]);
   clReleaseMemObject(out), clReleaseKernel(kernel);
   clReleaseProgram(whole), clReleaseProgram(parts[0]), clReleaseProgram(parts[1]);
   return finish();

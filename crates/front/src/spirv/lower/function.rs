@@ -2,10 +2,10 @@
 //!
 //! A composite is held in one value for each scalar and vector in it. It is passed and returned through memory.
 
-use super::kernels::BODY_PREFIX;
 use super::positions::Frames;
 use super::spills::Spills;
 use super::{KHRONOS_TRANSLATOR, LLVM_BACK_END, Unit};
+use crate::builtins::BODY_PREFIX;
 use crate::builtins::Mangled;
 use crate::spirv::binary::{Id, Instruction, literal};
 use crate::spirv::error::{Error, Result, invalid, lack, require};

@@ -3,6 +3,7 @@
 use super::function::parameter_type;
 use super::spills::Spills;
 use super::{LLVM_BACK_END, Unit};
+use crate::builtins::BODY_PREFIX;
 use crate::spirv::annotations::EntryPoint;
 use crate::spirv::binary::Id;
 use crate::spirv::error::{Result, invalid, require};
@@ -12,8 +13,6 @@ use kernlens_ir::{ImageShape, Kernel, Number, Parameter, ParameterKind, SourceTy
 use rustc_hash::FxHashMap;
 use spirv::{ExecutionMode, FunctionParameterAttribute, Op};
 
-/// clang gives each kernel a wrapper with its name, and puts the body in a function with this prefix.
-pub const BODY_PREFIX: &str = "__clang_ocl_kern_imp_";
 /// The Khronos translator can list a kernel's types as written, in a string that starts with this and its name.
 const TYPE_LIST_PREFIX: &str = "kernel_arg_type.";
 
