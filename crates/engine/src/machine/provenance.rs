@@ -103,7 +103,8 @@ impl Machine<'_> {
     pub(super) fn test_space(&mut self, node: &Node, space: Space) {
         let is_in = |tag: u64| {
             let object = &self.stage.objects[tag::object(tag as u32) as usize];
-            u64::from(object.home != Home::Nowhere && object.space == space)
+            let is_anothers = tag == tag::FOREIGN.into() && space == Space::Private;
+            u64::from(is_anothers || (object.home != Home::Nowhere && object.space == space))
         };
         match self.uniform(node.inputs[0]) {
             Some(tag) => self.registers.set(node.outputs[0], Shape::uniform(is_in(tag))),

@@ -2,7 +2,7 @@
 
 use super::Machine;
 use super::registers::Shape;
-use super::taint_rules::{only_moves_bits, unset_bits};
+use super::taint_rules::{ignores_values, only_moves_bits, unset_bits};
 use crate::findings::Key;
 use crate::memory::{self, Unset};
 use crate::plan::{Compute, Node, ObjectId, Reg, Site, tag};
@@ -69,14 +69,39 @@ impl Taints {
 
     #[inline]
     pub fn set(&mut self, register: Reg, lane: usize, unset: Unset) {
+        let taint = self.open(register);
+        taint.lanes.set(lane, true);
+        taint.unset[lane] = unset;
+    }
+
+    #[inline]
+    fn open(&mut self, register: Reg) -> &mut Taint {
         let taint = &mut self.registers[register.index()];
         if !std::mem::replace(&mut taint.is_present, true) {
             self.present += 1;
             taint.lanes = Mask::none(self.lanes);
             taint.unset.resize(self.lanes, Unset::default());
         }
-        taint.lanes.set(lane, true);
-        taint.unset[lane] = unset;
+        taint
+    }
+
+    /// Gives `to` what `change` makes of each of these lanes of `from`, and returns the lanes for which that is something.
+    #[inline(always)]
+    fn carry(&mut self, to: Reg, from: Reg, lanes: &Mask, change: impl Fn(&Unset) -> Option<Unset>) -> Mask {
+        let (mut unset, mut carried) = (std::mem::take(&mut self.open(to).unset), lanes.clone());
+        for lane in lanes.iter() {
+            match change(&self.registers[from.index()].unset[lane]) {
+                Some(changed) => unset[lane] = changed,
+                None => carried.set(lane, false),
+            }
+        }
+        let taint = &mut self.registers[to.index()];
+        taint.unset = unset;
+        taint.lanes.add(&carried);
+        if taint.lanes.is_empty() {
+            self.clear(to);
+        }
+        carried
     }
 
     pub fn copy(&mut self, to: Reg, from: Reg) {
@@ -91,8 +116,8 @@ impl Taints {
         if self.registers[to.index()].lanes.is_empty() {
             self.clear(to);
         }
-        for lane in self.tainted(from, lanes).iter().flat_map(Mask::iter) {
-            self.set(to, lane, self.registers[from.index()].unset[lane]);
+        if let Some(lanes) = self.tainted(from, lanes) {
+            self.carry(to, from, &lanes, |unset| Some(*unset));
         }
     }
 }
@@ -115,10 +140,8 @@ impl Machine<'_> {
         self.registers.copy(output, input, false);
         let Some(lanes) = self.taints.tainted(input, &self.active.mask) else { return };
         let origin = memory::Origin { site: node.site, context: self.context(), object, offset: offset.into() };
-        for lane in lanes.iter() {
-            let unset = self.taints.registers[input.index()].unset[lane];
-            self.taints.set(output, lane, Unset { origin: unset.origin.or(Some(origin)), ..unset });
-        }
+        self.taints
+            .carry(output, input, &lanes, |unset| Some(Unset { origin: unset.origin.or(Some(origin)), ..*unset }));
     }
 
     /// Works out the unset bits of an operation's result, before it runs.
@@ -126,7 +149,7 @@ impl Machine<'_> {
     pub(super) fn propagate(&mut self, step: &Compute) {
         self.taints.clear(step.output);
         let tainted = step.inputs.iter().filter_map(|&input| self.taints.tainted(input, &self.active.mask));
-        let Some(lanes) = tainted.reduce(|mut all, lanes| {
+        let Some(mut lanes) = tainted.reduce(|mut all, lanes| {
             all.add(&lanes);
             all
         }) else {
@@ -134,6 +157,9 @@ impl Machine<'_> {
         };
         if matches!(step.operation, Operation::Int(op, _) if op.is_division()) {
             self.report_unset(step.inputs[1], step.site, |_, _| Usage::Divisor);
+        }
+        if ignores_values(step.operation) {
+            self.spread_whole(step, &mut lanes);
         }
         for lane in lanes.iter() {
             let values = step.inputs.map(|input| self.value(input, lane));
@@ -147,11 +173,39 @@ impl Machine<'_> {
         }
     }
 
+    /// Settles the lanes whose first unset operand is wholly so, which is the usual case, and takes them out.
+    fn spread_whole(&mut self, step: &Compute, lanes: &mut Mask) {
+        let first = step.inputs.iter().find_map(|&input| Some((input, self.taints.tainted(input, lanes)?)));
+        let Some((input, tainted)) = first else { return };
+        let whole = self.registers.width(input).ones();
+        let (bits, _) = unset_bits(step.operation, [0; 3], [whole, 0, 0]);
+        let spread = |unset: &Unset| (unset.bits == whole && !unset.is_padding).then_some(Unset { bits, ..*unset });
+        lanes.remove(&self.taints.carry(step.output, input, &tainted, spread));
+    }
+
     /// Reports the active lanes in which a register has unset bits.
     #[inline]
     pub(super) fn report_unset(&mut self, register: Reg, site: Site, usage: impl Fn(&Self, usize) -> Usage) {
-        for lane in self.taints.tainted(register, &self.active.mask).iter().flat_map(Mask::iter) {
-            self.report_unset_value(self.taints.registers[register.index()].unset[lane], site, lane, &usage);
+        if let Some(lanes) = self.taints.tainted(register, &self.active.mask) {
+            self.report_unset_lanes(register, &lanes, site, &usage);
+        }
+    }
+
+    /// Neighbours whose bits have one origin are counted together, unless each occurrence is listed.
+    pub(super) fn report_unset_lanes(
+        &mut self,
+        register: Reg,
+        lanes: &Mask,
+        site: Site,
+        usage: &dyn Fn(&Self, usize) -> Usage,
+    ) {
+        let spot = |unset: &Unset| unset.origin.map(|origin| (origin.site, origin.context));
+        let mut lanes = lanes.iter().peekable();
+        while let Some(first) = lanes.next() {
+            let all = &self.taints.registers[register.index()].unset;
+            let is_alike = |&lane: &usize| self.stage.occurrences == 0 && spot(&all[lane]) == spot(&all[first]);
+            let count = 1 + std::iter::from_fn(|| lanes.next_if(is_alike)).count();
+            self.record_unset(all[first], site, (first, count as u64), usage);
         }
     }
 
@@ -162,11 +216,21 @@ impl Machine<'_> {
         lane: usize,
         usage: &dyn Fn(&Self, usize) -> Usage,
     ) {
+        self.record_unset(unset, site, (lane, 1), usage);
+    }
+
+    fn record_unset(
+        &mut self,
+        unset: Unset,
+        site: Site,
+        (lane, count): (usize, u64),
+        usage: &dyn Fn(&Self, usize) -> Usage,
+    ) {
         let key = Key {
             other: unset.origin.map(|origin| (origin.site, origin.context)),
             ..Key::at(Kind::Uninitialized, (site, self.context()))
         };
-        self.record(key, lane, 1, |machine| Fault::Uninitialized {
+        self.record(key, lane, count, |machine| Fault::Uninitialized {
             usage: usage(machine, lane),
             origin: unset.origin.map(|origin| Origin {
                 element: (origin.object != tag::NONE)

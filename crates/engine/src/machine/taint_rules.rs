@@ -12,6 +12,13 @@ pub fn only_moves_bits(operation: Operation) -> bool {
     )
 }
 
+/// Whether an operand that is wholly unset decides the result's unset bits, whatever the values are.
+pub fn ignores_values(operation: Operation) -> bool {
+    use IntOp::*;
+    matches!(operation, Operation::Int(Add | SignedAdd | Sub | SignedSub | Xor, _))
+        || !matches!(operation, Operation::Int(..))
+}
+
 /// Also gives the operand that they come from, where that is not simply the first that has any.
 pub fn unset_bits(operation: Operation, [a, b, c]: [u64; 3], [ua, ub, uc]: [u64; 3]) -> (u64, Option<usize>) {
     use IntOp::*;

@@ -128,8 +128,18 @@ impl Machine<'_> {
     #[inline(never)]
     fn taint_loaded(&mut self, target: &Target, shift: u64, size: u32, out: Reg) {
         let (context, mut last) = (self.context(), None);
+        let bounds = target.bounds(shift..shift + u64::from(size));
+        let is_blank = self.is_dense_buffer(target)
+            && bounds.end - bounds.start <= 64 * self.active.count as u64
+            && flat(self.stage, &self.locals, target.object.home).partly_set().is_some_and(|set| set.is_unset(bounds));
         for lane in self.active.mask.iter() {
             let offset = self.offset(target, lane) + shift;
+            if is_blank {
+                let origin =
+                    Origin { site: target.site, context, object: target.id, offset: offset - target.object.start };
+                self.taints.set(out, lane, Unset { origin: Some(origin), ..Unset::fresh(ones(size)) });
+                continue;
+            }
             let Some(found) = self.unset_in(target.object.home, offset, size, lane) else { continue };
             // Neighbouring lanes often find the same, and telling padding is slow.
             let unset = match last {
@@ -139,6 +149,10 @@ impl Machine<'_> {
             last = Some(((offset, found), unset));
             self.taints.set(out, lane, unset);
         }
+    }
+
+    fn is_dense_buffer(&self, target: &Target) -> bool {
+        matches!(target.object.home, Home::Shared(_)) && self.stage.is_dense(target.id)
     }
 
     /// The unset bits of a value in memory, if it has any and they are checked.
@@ -287,6 +301,14 @@ impl Machine<'_> {
 
     #[inline(never)]
     fn write_taints(&mut self, target: &Target, shift: u64, size: u32, value: Reg, lanes: &Mask) {
+        let is_data =
+            |lane| self.taints.at(value, lane).is_some_and(|unset| !unset.is_padding && unset.bits & 0xff != 0);
+        if self.is_dense_buffer(target) && !self.stage.is_classic && lanes.iter().all(is_data) {
+            return self.report_unset_lanes(value, lanes, target.site, &|machine, lane| {
+                let byte = machine.offset(target, lane) + shift - target.object.start;
+                Usage::Stored(machine.stage.element(target.id, byte as i64, 1))
+            });
+        }
         for lane in lanes.iter() {
             let unset = self.taints.at(value, lane).copied().unwrap_or_default();
             self.store_unset(target, self.offset(target, lane) + shift, size, lane, unset);

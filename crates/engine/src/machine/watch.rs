@@ -144,7 +144,11 @@ impl<'a> Machine<'a> {
     }
 
     fn report_race(&mut self, target: &Target, new: &Witness, clash: Clash) {
-        let Clash { offset, old, cause, culprits } = clash;
+        let Clash { offset, old, mut cause, mut culprits } = clash;
+        // A barrier between the two was more likely meant to order them than an atomic that happens to lie there.
+        if cause == Some(RaceCause::RelaxedOrder) && old.batch == new.batch && old.time < self.meetings.last_barrier {
+            (cause, culprits) = (None, [None; 2]);
+        }
         let partition = &self.stage.partition;
         let lane_of = |witness: &Witness| if witness.access.by_group { 0 } else { witness.lane as usize };
         let item = |batch: &Batch, witness: &Witness| partition.work_item(batch, lane_of(witness));

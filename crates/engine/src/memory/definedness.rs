@@ -60,6 +60,11 @@ impl Definedness {
         words_of(range).all(|(word, bits)| self.bits.words()[word as usize].load(Relaxed) & bits == bits)
     }
 
+    #[inline(always)]
+    pub fn is_unset(&self, range: Range<u64>) -> bool {
+        words_of(range).all(|(word, bits)| self.word(word) & bits == 0)
+    }
+
     /// Returns how many bytes were unset. The caller passes the sum to [`Self::count_as_set`], to touch the shared
     /// count once. Without `is_shared`, no other thread may be setting bytes.
     #[inline(always)]

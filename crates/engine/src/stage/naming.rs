@@ -103,6 +103,15 @@ impl Stage<'_> {
         }
     }
 
+    /// True only if none of its bytes is padding.
+    pub fn is_dense(&self, object: ObjectId) -> bool {
+        self.source_type(object).is_none_or(|(ty, _)| match self.program.module.types[ty] {
+            SourceType::Number { .. } => true,
+            SourceType::Vector { count, .. } => count != 3,
+            _ => false,
+        })
+    }
+
     /// The offset of the first byte that has some of `bits`, in a value at `offset`, and is not padding.
     pub fn first_data_byte(&self, object: ObjectId, offset: u64, bits: u64, is_copy: bool) -> Option<u64> {
         let (types, ty) = (&self.program.module.types, self.source_type(object));

@@ -61,3 +61,17 @@ fn a_deadlock_shows_each_place_where_work_items_wait() {
     );
     assert_eq!((&*run.stdout, &run.report["launches"][0]["finished"]), ("", &false.into()));
 }
+
+#[test]
+fn a_barrier_with_the_wrong_fence_is_blamed_before_a_relaxed_atomic() {
+    let source = "kernel void k(global int *total) {
+        local int count;
+        if (get_local_id(0) == 0) count = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_add(&count, *total);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) == 0) *total = atomic_or(&count, 0);
+    }";
+    let run = Folder::with_kernel(source, "4 1 1 4 1 1 <size=4 fill=1>").sim(&["k.sim"]);
+    run.expect(1, "add `CLK_GLOBAL_MEM_FENCE` to the barrier's flags");
+}
