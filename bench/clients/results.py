@@ -2,7 +2,7 @@
 
 Each test has its own process, a limit on processor time and a cap on memory, and counts by its own verdict. Results are
 kept in a folder, so a run that was stopped goes on where it was. The peers are slow: they run a sample, and each test
-that kernlens does not wholly pass.
+that kernlens skips or gets wrong.
 """
 
 import argparse
@@ -24,9 +24,9 @@ MEMORY_CAP = 12 << 30
 # A test that waits uses no processor time, so the clock limits it too.
 CLOCK_FACTOR = 10
 PEERS = {"oclgrind": ["oclgrind"], "pocl": ["env", "OCL_ICD_VENDORS=pocl.icd", "POCL_MEMORY_LIMIT=1"]}
-# The conformance tests size their data by the device's memory, so kernlens's is brought near Oclgrind's.
-SMALL_MEMORY = ["--global-mem-size", str(512 << 20), "--local-mem-size", str(32 << 10)]
-RESULTS = ["pass", "fail", "skip"]
+# The conformance tests size their data by the device's memory, so kernlens's is brought near the peers'.
+SMALL_MEMORY = ["--global-mem-size", str(1 << 30), "--local-mem-size", str(32 << 10)]
+RESULTS = ["pass", "fail", "skip", "out of time"]
 
 
 def stem(folder: Path, implementation: str, test: Test) -> str:
@@ -61,9 +61,14 @@ def run(test: Test, launcher: list[str], stem: str, seconds: int) -> Counter[str
     return counts
 
 
+def is_lacking(counts: Counter[str] | None) -> bool:
+    return counts is not None and "out of time" not in counts and set(counts) != {"pass"}
+
+
 def cell(results: list[Counter[str] | None]) -> str:
     total = sum(filter(None, results), Counter[str]())
     missing = f" ({results.count(None)} not run)" if None in results else ""
+    total["fail"] -= total["out of time"]
     return " / ".join(str(total[result]) for result in RESULTS) + missing
 
 
@@ -95,7 +100,7 @@ def main() -> None:
 
         chosen = [(index, test) for index, test in enumerate(members) if args.match.search(f"{suite} {test.name}")]
         ours = [(index, test, result("kernlens", test)) for index, test in chosen]
-        compared = [(test, own) for index, test, own in ours if index % args.every == 0 or set(own or []) - {"pass"}]
+        compared = [(test, own) for index, test, own in ours if index % args.every == 0 or is_lacking(own)]
         columns = [[own for _, _, own in ours], [own for _, own in compared]]
         columns += [[result(peer, test) for test, _ in compared] for peer in PEERS]
         if chosen:

@@ -7,12 +7,12 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub struct Queue {
     number: u64,
     pub context: Arc<Context>,
-    pub flags: u64,
+    flags: AtomicU64,
     /// As they were given, with the closing zero.
     pub properties: Vec<u64>,
     /// Of a device queue.
@@ -40,18 +40,39 @@ pub struct Command {
 
 impl Queue {
     pub fn new(context: Arc<Context>, flags: u64, properties: Vec<u64>, size: u32) -> Self {
-        let queue =
-            Self { number: Device::get().next_number(), context, flags, properties, size, state: Mutex::default() };
+        let queue = Self {
+            number: Device::get().next_number(),
+            context,
+            flags: flags.into(),
+            properties,
+            size,
+            state: Mutex::default(),
+        };
         queue.context.lanes.fetch_add(queue.lanes(), Relaxed);
         queue
     }
 
+    pub fn flags(&self) -> u64 {
+        self.flags.load(Relaxed)
+    }
+
+    /// Waits for its commands first if their order changes, as OpenCL 1.0 has it.
+    pub fn set_flags(&self, flags: u64) {
+        if (flags ^ self.flags()) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            self.finish();
+        }
+        let _state = self.state.lock();
+        self.context.lanes.fetch_sub(self.lanes(), Relaxed);
+        self.flags.store(flags, Relaxed);
+        self.context.lanes.fetch_add(self.lanes(), Relaxed);
+    }
+
     pub fn is_on_device(&self) -> bool {
-        self.flags & CL_QUEUE_ON_DEVICE != 0
+        self.flags() & CL_QUEUE_ON_DEVICE != 0
     }
 
     fn is_in_order(&self) -> bool {
-        self.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
+        self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
     fn lanes(&self) -> usize {

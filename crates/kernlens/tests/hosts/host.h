@@ -1,6 +1,7 @@
 // What the test programs share. Each is right unless its argument names a mistake. A comment `// NAME: KIND WORDS` marks
 // a line that the finding for that mistake must name, with words from its message.
 #define CL_TARGET_OPENCL_VERSION 300
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 #include <stdio.h>

@@ -22,6 +22,17 @@ int main(int argc, char **argv) {
   OK(LAUNCH(queue, count, N - !WRONG("shared"))); // shared: out-of-bounds start, 4 bytes before it
   clFinish(queue);
   EXPECT(shared[N - 1] == N - 2);
+
+  cl_program indirect = build("kernel void poke(global int *global *box) { **box = 7; }", "-cl-std=CL2.0");
+  cl_kernel poke = clCreateKernel(indirect, "poke", NULL);
+  int **box = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, sizeof *box, 0);
+  *box = shared;
+  OK(clSetKernelArgSVMPointer(poke, 0, box));
+  if (!WRONG("unnamed")) clSetKernelExecInfo(poke, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof shared, &shared);
+  OK(LAUNCH(queue, poke, 1)); // unnamed: out-of-bounds name it in CL_KERNEL_EXEC_INFO_SVM_PTRS
+  clFinish(queue);
+  EXPECT(shared[0] == 7);
+  clSVMFree(context, box), clReleaseKernel(poke), clReleaseProgram(indirect);
   clSVMFree(context, shared), clReleaseMemObject(lent), clReleaseKernel(count);
   return finish();
 }

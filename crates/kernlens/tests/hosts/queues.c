@@ -23,6 +23,11 @@ int main(int argc, char **argv) {
   OK(clEnqueueNDRangeKernel(other, count, 1, &half, &half, NULL, 0, NULL, NULL));
   if (!WRONG("barrier")) OK(clEnqueueBarrierWithWaitList(other, 0, NULL, NULL));
   OK(LAUNCH(other, twice, N)); // barrier: data-race `twice` reads bytes 0..128 of `in`
+  clFinish(other);
+
+  if (!WRONG("property")) OK(clSetCommandQueueProperty(other, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_FALSE, NULL));
+  OK(LAUNCH(other, count, N));
+  OK(LAUNCH(other, twice, N)); // property: data-race `twice` reads bytes 0..256 of `in`
   clFinish(other), clReleaseCommandQueue(other), clReleaseEvent(counted);
   clReleaseMemObject(in), clReleaseMemObject(out), clReleaseKernel(count), clReleaseKernel(twice);
   return finish();

@@ -128,13 +128,15 @@ fn images(profile: &Profile, name: u32) -> Option<Info> {
 #[allow(non_upper_case_globals, reason = "the specification names them")]
 fn arithmetic(profile: &Profile, name: u32) -> Option<Info> {
     let ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
+    // OpenCL 1.x asks these of `double`. Only conversions can choose them.
+    let directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
     let (has_half, has_double) = (profile.has("cl_khr_fp16"), profile.has("cl_khr_fp64"));
     let has_dots = profile.has("cl_khr_integer_dot_product");
     let has_atomics = profile.has("cl_ext_float_atomics");
     let (loads_and_stores, sums_and_extremes) = (0x1_0001, 0x6_0006);
     Some(match name {
         CL_DEVICE_SINGLE_FP_CONFIG => Info::wide(ieee | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT),
-        CL_DEVICE_DOUBLE_FP_CONFIG => Info::wide(if has_double { ieee } else { 0 }),
+        CL_DEVICE_DOUBLE_FP_CONFIG => Info::wide(if has_double { ieee | directed } else { 0 }),
         CL_DEVICE_HALF_FP_CONFIG => Info::wide(if has_half { ieee } else { 0 }),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => Info::flag(has_half),
         CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => Info::flag(has_double),

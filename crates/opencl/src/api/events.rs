@@ -44,7 +44,7 @@ fn clGetEventInfo(event: Arc<Event>, name: u32, room: u64, value: Ptr, size: Ptr
 
 #[entry]
 fn clGetEventProfilingInfo(event: Arc<Event>, name: u32, room: u64, value: Ptr, size: Ptr<u64>) -> Result {
-    let is_profiled = event.queue.as_ref().is_some_and(|queue| queue.flags & CL_QUEUE_PROFILING_ENABLE != 0);
+    let is_profiled = event.queue.as_ref().is_some_and(|queue| queue.flags() & CL_QUEUE_PROFILING_ENABLE != 0);
     require!(is_profiled, ProfilingInfoNotAvailable, "`event` is not of a queue with CL_QUEUE_PROFILING_ENABLE");
     require!(event.status() == CL_COMPLETE, ProfilingInfoNotAvailable, "`event` is not complete");
     let [queued, submitted, started, ended] = event.times();

@@ -69,6 +69,7 @@ fn clSetKernelArg(kernel: Arc<Kernel>, arg_index: u32, arg_size: u64, arg_value:
         ParameterKind::Pointer(_) | ParameterKind::Image(_) | ParameterKind::Pipe => {
             memory_value(&kernel, parameter, handle("a cl_mem")?)
         }
+        ParameterKind::Sampler if arg_value.is_null() => Err(refusal!(InvalidSampler, "`arg_value` is null")),
         ParameterKind::Sampler => word(handles::find::<Sampler>(handle("a cl_sampler")?, "*arg_value")?.value.bits()),
         ParameterKind::Queue => {
             let queue = handles::find::<Queue>(handle("a queue")?, "*arg_value")

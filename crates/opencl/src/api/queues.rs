@@ -57,7 +57,7 @@ fn clGetCommandQueueInfo(command_queue: Arc<Queue>, name: u32, room: u64, value:
         CL_QUEUE_CONTEXT => Info::handle(&command_queue.context),
         CL_QUEUE_DEVICE => Info::of(device_handle()),
         CL_QUEUE_REFERENCE_COUNT => Info::references(&command_queue),
-        CL_QUEUE_PROPERTIES => Info::wide(command_queue.flags),
+        CL_QUEUE_PROPERTIES => Info::wide(command_queue.flags()),
         CL_QUEUE_PROPERTIES_ARRAY => Info::list(&command_queue.properties),
         CL_QUEUE_SIZE if command_queue.is_on_device() => Info::word(command_queue.size),
         CL_QUEUE_SIZE => return Err(refusal!(InvalidCommandQueue, "only a device queue has a CL_QUEUE_SIZE").probe()),
@@ -75,9 +75,10 @@ fn clSetCommandQueueProperty(
     old_properties: Ptr<u64>,
 ) -> Result {
     check_flags(properties, HOST_FLAGS)?;
-    old_properties.write(command_queue.flags);
-    let is_so = command_queue.flags & properties == if enable { properties } else { 0 };
-    require!(is_so, InvalidOperation, "since OpenCL 1.1, the properties of a queue cannot be changed");
+    require!(!command_queue.is_on_device(), InvalidCommandQueue, "`command_queue` is a device queue");
+    let old = command_queue.flags();
+    old_properties.write(old);
+    command_queue.set_flags(if enable { old | properties } else { old & !properties });
     Ok(())
 }
 
