@@ -194,3 +194,11 @@ test("a damaged message is answered, and the next one is understood", () => {
   const answers = stdout.split(/Content-Length: \d+\r\n\r\n/).filter(Boolean);
   assert.deepEqual([status, answers.map((text) => JSON.parse(text).success)], [0, [...damaged.map(() => false), true]]);
 });
+
+test("a breakpoint outside its file is not verified", async (t) => {
+  const editor = await Editor.open(t);
+  await editor.initializeRequest();
+  const breakpoints = [0, 3, 999].map((line) => ({ line }));
+  const { body } = await editor.setBreakpointsRequest({ source: editor.source, breakpoints });
+  assert.deepEqual(body.breakpoints.map(({ verified }) => verified), [false, true, false]);
+});

@@ -54,6 +54,13 @@ pub struct Breakpoints {
 }
 
 impl Target {
+    /// `None` if the file has no such line. Its text is empty if it is not at hand.
+    pub fn at_line(path: &str, text: &[u8], line: u32) -> Option<Self> {
+        let text = String::from_utf8_lossy(text).into_owned();
+        let is_within = line > 0 && (text.is_empty() || line as usize <= text.lines().count());
+        is_within.then(|| Self::Line { path: path.into(), text, line })
+    }
+
     pub fn is_in(&self, file: &SourceFile) -> bool {
         match self {
             Self::Line { path, text, .. } if text.is_empty() || file.text.is_empty() => {

@@ -155,7 +155,7 @@ impl Commands {
                 Ok(false) => writeln!(out, "Breakpoint not found.")?,
                 Err(_) => writeln!(out, "Invalid breakpoint number.")?,
             },
-            "break" => set_breakpoint(paused, &words).or_else(|refusal| writeln!(out, "{refusal}"))?,
+            "break" => set_breakpoint(paused, rest).or_else(|refusal| writeln!(out, "{refusal}"))?,
             "watch" => match paused.state.breakpoints.watch(rest, &paused.context(), None) {
                 Ok(number) => writeln!(out, "Watchpoint {number}: {rest}")?,
                 Err(cause) => writeln!(out, "Cannot watch '{rest}': {cause}")?,
@@ -194,13 +194,18 @@ impl Commands {
     }
 }
 
-fn set_breakpoint(paused: &mut Paused, words: &[&str]) -> Result<(), String> {
-    let split =
-        |words: &[&str], keys: &[&str]| words.iter().position(|word| keys.contains(word)).unwrap_or(words.len());
-    let (words, condition) = words.split_at(split(words, &["if"]));
-    let (place, item) = words.split_at(split(words, &["workitem", "wi"]));
+fn set_breakpoint(paused: &mut Paused, text: &str) -> Result<(), String> {
+    let is_keyword = |&(at, keyword): &(usize, &str)| {
+        let next = text[at + keyword.len()..].chars().next();
+        text[..at].chars().next_back().is_none_or(char::is_whitespace)
+            && next.is_none_or(|next| next == '(' || next.is_whitespace())
+    };
+    let keyword = text.match_indices("if").find(is_keyword);
+    let condition = keyword.map(|(at, keyword)| text[at + keyword.len()..].trim().to_owned());
+    let words: Vec<_> = text[..keyword.map_or(text.len(), |(at, _)| at)].split_whitespace().collect();
+    let (place, item) =
+        words.split_at(words.iter().position(|word| ["workitem", "wi"].contains(word)).unwrap_or(words.len()));
     let item = item.get(1..).map(|id| parse_item(id).ok_or("Invalid global ID.")).transpose()?;
-    let condition = condition.get(1..).map(|words| words.join(" "));
     condition.as_deref().map(expression::parse).transpose().map_err(|cause| format!("Invalid condition: {cause}"))?;
     let target = target(paused, &place.join(" "))?;
     let number = paused.state.breakpoints.next_number();
@@ -211,9 +216,7 @@ fn target(paused: &Paused, place: &str) -> Result<Target, String> {
     let (module, here) = (&paused.scene.program().module, paused.location());
     let at = |file: Option<&SourceFile>, line: Option<u32>| {
         let (file, line) = file.zip(line)?;
-        let text = String::from_utf8_lossy(&file.text).into_owned();
-        let is_within = line > 0 && (text.is_empty() || line as usize <= text.lines().count());
-        is_within.then(|| Target::Line { path: file.path.clone(), text, line })
+        Target::at_line(&file.path, &file.text, line)
     };
     let current = here.as_ref().and_then(|at| paused.file_of(at));
     let found = match place.rsplit_once(':') {

@@ -201,18 +201,19 @@ impl Adapter {
         let path = source["path"].as_str().or(source["name"].as_str()).unwrap_or("?");
         let bytes =
             Some(path).filter(|path| on_lines && Path::new(path).is_file()).and_then(|path| std::fs::read(path).ok());
-        let text = String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned();
+        let text = bytes.unwrap_or_default();
         let (mut valid, mut answers) = (Vec::new(), Vec::new());
         for wanted in list(&arguments["breakpoints"]) {
             self.last_breakpoint += 1;
             let line =
                 wanted["line"].as_u64().and_then(|line| u32::try_from(line.checked_add(1)? - self.first_line).ok());
             let target = match on_lines {
-                true => line.map(|line| Target::Line { path: path.into(), text: text.clone(), line }),
+                true => line.and_then(|line| Target::at_line(path, &text, line)),
                 false => wanted["name"].as_str().map(|name| Target::Function(name.into())),
             };
             let condition = wanted["condition"].as_str().filter(|text| !text.trim().is_empty());
-            let checked = condition.map(expression::parse).transpose().and(target.ok_or("it has no place".into()));
+            let checked =
+                condition.map(expression::parse).transpose().and(target.ok_or("there is no such place".into()));
             let mut answer = json!({"id": self.last_breakpoint, "verified": checked.is_ok()});
             match checked {
                 Ok(target) => {

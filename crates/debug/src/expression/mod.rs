@@ -162,13 +162,18 @@ impl<'a> Context<'a> {
 
     fn query(&self, query: Query, dimension: i128) -> Result<Value, String> {
         let (item, range) = (self.scene.work_item(self.lane), self.scene.launch().range);
+        let local_size =
+            [0, 1, 2].map(|axis| range.local[axis].min(range.global[axis] - item.group[axis] * range.local[axis]));
+        let linear = |id: [u64; 3], size: [u64; 3]| id[0] + size[0] * (id[1] + size[1] * id[2]);
         let values = match query {
             Query::GlobalId => item.global,
             Query::LocalId => item.local,
             Query::GroupId => item.group,
             Query::GlobalSize => range.global,
-            Query::LocalSize => {
-                [0, 1, 2].map(|axis| range.local[axis].min(range.global[axis] - item.group[axis] * range.local[axis]))
+            Query::LocalSize => local_size,
+            Query::LocalLinearId => [linear(item.local, local_size); 3],
+            Query::GlobalLinearId => {
+                [linear([0, 1, 2].map(|axis| item.global[axis] - range.offset[axis]), range.global); 3]
             }
             Query::EnqueuedLocalSize => range.local,
             Query::NumGroups => range.groups(),

@@ -89,6 +89,9 @@ fn is_number(text: &str) -> bool {
 
 /// In bytes, of the token that the text starts with.
 fn token_length(text: &str) -> usize {
+    if let Some((_, length)) = character(text) {
+        return length;
+    }
     let pair = LEVELS.iter().copied().flatten().chain(&["->"]).find(|pair| pair.len() == 2 && text.starts_with(**pair));
     let is_part = |&(at, c): &(usize, char)| {
         let is_exponent_sign = "+-".contains(c) && text[..at].ends_with(['e', 'E']) && !text.starts_with("0x");
@@ -96,6 +99,27 @@ fn token_length(text: &str) -> usize {
     };
     let last = text.char_indices().take_while(is_part).last().or(text.char_indices().next());
     pair.map(|_| 2).or(last.map(|(at, c)| at + c.len_utf8())).unwrap_or(0)
+}
+
+/// The value and the length in bytes of the character literal that the text starts with.
+fn character(text: &str) -> Option<(i8, usize)> {
+    let (value, length) = match *text.as_bytes() {
+        [b'\'', b'\\', b'x', ..] => {
+            let digits = text[3..].split_once('\'')?.0;
+            (u8::from_str_radix(digits, 16).ok()?, digits.len() + 4)
+        }
+        [b'\'', b'\\', b'0'..=b'7', ..] => {
+            let digits = text[2..].split_once('\'')?.0;
+            (u8::from_str_radix(digits, 8).ok()?, digits.len() + 3)
+        }
+        [b'\'', b'\\', letter, b'\'', ..] => {
+            let control = (7..).zip(b"abtnvfr").find(|(_, known)| **known == letter);
+            (control.map_or(letter, |(value, _)| value), 4)
+        }
+        [b'\'', byte, b'\'', ..] => (byte, 3),
+        _ => return None,
+    };
+    Some((value as i8, length))
 }
 
 fn literal(text: &str) -> Option<Value> {
@@ -106,8 +130,10 @@ fn literal(text: &str) -> Option<Value> {
         None => (if digits.starts_with('0') { 8 } else { 10 }, digits),
     };
     let Ok(value) = u64::from_str_radix(number, radix) else {
-        let ty = Type::Number(Number::Float, if text.ends_with('f') { 4 } else { 8 });
-        return Some(Value::of(ty, Scalar::Float(text.trim_end_matches('f').parse().ok()?)));
+        let suffixed = [('h', 2), ('f', 4)].into_iter().find_map(|(end, size)| Some((text.strip_suffix(end)?, size)));
+        let (digits, size) = suffixed.unwrap_or((&text, 8));
+        let value = digits.parse().ok().filter(|_| digits.contains(['.', 'e']))?;
+        return Some(Value::of(Type::Number(Number::Float, size), Scalar::Float(value)));
     };
     let (is_unsigned, is_long) = (text.contains('u'), text.contains('l'));
     let ty = match value {
@@ -198,6 +224,9 @@ impl<'a> Parser<'a> {
         if let Some(ty) = self.cast_type() {
             return match start.checked_sub(1).map(|before| &self.text[self.tokens[before].clone()]) {
                 Some("sizeof") => Ok(Expr::Literal(Value::at(ty, 0))),
+                _ if &self.text[self.tokens[self.next - 2].clone()] == "bool" => {
+                    Ok(Expr::Unary("!", Expr::Unary("!", self.unary()?.into()).into()))
+                }
                 _ if matches!(ty, Type::Number(..) | Type::Pointer(_)) => Ok(Expr::Cast(ty, self.unary()?.into())),
                 _ => Err("only a number or a pointer can be cast to".into()),
             };
@@ -227,7 +256,11 @@ impl<'a> Parser<'a> {
         let name = match self.advance() {
             "unsigned" if Number::named(self.peek()).is_some() => format!("u{}", self.advance()),
             "unsigned" => "uint".into(),
-            "size_t" => "ulong".into(),
+            "signed" if Number::named(self.peek()).is_some() => self.advance().into(),
+            "signed" => "int".into(),
+            "size_t" | "uintptr_t" => "ulong".into(),
+            "ptrdiff_t" | "intptr_t" => "long".into(),
+            "bool" => "uchar".into(),
             name => name.into(),
         };
         let (scalar, count) = name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
@@ -247,6 +280,10 @@ impl<'a> Parser<'a> {
         if self.take("(") {
             return Ok(*self.enclosed(")")?);
         }
+        if let Some((value, _)) = character(self.peek()) {
+            self.next += 1;
+            return Ok(Expr::Literal(Value::of(Type::INT, Scalar::Integer(value.into()))));
+        }
         if !is_number(self.peek()) && !self.peek().starts_with(is_word) {
             return Err(self.unexpected());
         }
@@ -257,6 +294,7 @@ impl<'a> Parser<'a> {
             }
             _ if is_number(word) => Expr::Literal(literal(word).ok_or_else(|| format!("'{word}' is not a number"))?),
             _ if word == "true" || word == "false" => Expr::Literal(Value::truth(word == "true")),
+            _ if word == "NULL" => Expr::Literal(Value::pointer(Type::Opaque(0), 0)),
             _ => Expr::Name(word.to_owned()),
         })
     }

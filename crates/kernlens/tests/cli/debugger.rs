@@ -141,6 +141,31 @@ fn any_work_item_can_be_switched_to_until_its_group_ends() {
 }
 
 #[test]
+fn conditions_and_literals_are_written_as_in_c() {
+    let commands = r"b 13 if(i == 6 && p.in.c[0] != ' ' && q != NULL); c; p 'A' '\n' '\'' '\xff' '\0'
+        p (bool)256 sizeof(bool) (signed char)200 sizeof(1.5h); p get_local_linear_id() get_global_linear_id(); p 09; p 'é'";
+    expect![[r#"
+        7→  int i = get_global_id(0), l = get_local_id(0);
+        Breakpoint 1 hit at line 13 by work-item (6,0,0)
+        13→    a[i] += t[3 - l];
+        'A' = 65
+        '\n' = 10
+        '\'' = 39
+        '\xff' = -1
+        '\0' = 0
+        (bool)256 = 1
+        sizeof(bool) = 1
+        (signed char)200 = -56
+        sizeof(1.5h) = 2
+        get_local_linear_id() = 2
+        get_global_linear_id() = 6
+        09 = '09' is not a number
+        'é' = unexpected '''
+    "#]]
+    .assert_eq(&session(commands));
+}
+
+#[test]
 fn print_takes_c_expressions() {
     let commands = "b 13 wi 1; c; p i f p t a; p a[i+1] *a f.xy f.hi.x q->w p.in.c[1] t[3 - l]; p i + 1; p &a[2] - a; \
         p (f * 2).s012 (uchar)-1 1u-2 7/2.0 sizeof(P) sizeof(p) sizeof(int2); p i ? get_local_size(0) : 0; \
