@@ -2,7 +2,7 @@
 
 use crate::pgi_flags::PgiFlags;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use clap::{Args, value_parser};
+use clap::{Arg, Args, value_parser};
 use kernlens_engine::Limits;
 use kernlens_evidence::{Checks, Kind};
 use kernlens_report::ReportFile;
@@ -14,6 +14,11 @@ use std::time::Duration;
 pub const MOST_SHOWN: usize = 1000;
 
 #[derive(Args)]
+// So that the error for `--max-errors -1` names the option.
+#[command(mut_args = |arg: Arg| match arg.get_action().takes_values() && !arg.is_positional() {
+    true => arg.allow_negative_numbers(true),
+    false => arg,
+})]
 pub struct CheckOptions {
     /// OpenCL build options, such as "-DTILE=16 -Iinclude -cl-std=CL2.0"; they follow the input's own
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]

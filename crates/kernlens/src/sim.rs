@@ -65,7 +65,7 @@ fn find_kernel<'a>(module: &'a Module, file: &SimFile) -> Result<&'a Kernel, Sim
         let known = if names.is_empty() { "no kernels".into() } else { names.join(", ") };
         SimError {
             line: Some(file.kernel_line),
-            message: format!("Failed to create kernel {}: {} has {known}", file.kernel, file.program.display()),
+            message: format!("Failed to create kernel {}: `{}` has {known}", file.kernel, file.program.display()),
         }
     })
 }

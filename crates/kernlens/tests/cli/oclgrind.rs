@@ -378,7 +378,13 @@ fn usage_errors_name_the_option_or_variable() {
     run(&["k.sim", "more"]).expect(1, "Unexpected positional argument 'more'");
     run(&[]).expect(1, "Usage: oclgrind-kernel [OPTIONS] simfile");
     assert!(run(&["none.sim"]).expect(1, "").stderr.starts_with("Unable to open simulator file."));
-    for (name, value) in [("max-errors", "x"), ("num-threads", "0"), ("local-mem-size", "64K"), ("compute-units", "")] {
+    for (name, value) in [
+        ("max-errors", "x"),
+        ("max-wgsize", "-1"),
+        ("num-threads", "0"),
+        ("local-mem-size", "64K"),
+        ("compute-units", ""),
+    ] {
         run(&[&format!("--{name}"), value, "k.sim"]).expect(1, &format!("--{name}"));
         let variable = variable_of(name);
         let output = folder.link("oclgrind-kernel").env(&variable, value).arg("k.sim").output();
