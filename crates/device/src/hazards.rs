@@ -6,7 +6,7 @@
 use crate::{Caller, Context, Device, Mapping, Storage};
 use kernlens_engine::Touch;
 use kernlens_evidence::Kind;
-use kernlens_report::Finding;
+use kernlens_report::{Finding, MAPPED_READ, MAPPED_WRITE};
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -115,7 +115,8 @@ impl Actor {
             let purpose = if mapping.writes { "writing" } else { "reading" };
             let message = format!("{} while it is mapped for {purpose}", what.describe(self.caller(), bytes, None));
             let places = [self.caller().location("enqueued here"), mapping.caller.location("mapped here")];
-            self.finding(Kind::AccessViolation, "mapped", message, what, places, "unmap it before the command runs")
+            let rule = if what.touch == Touch::Read { MAPPED_READ } else { MAPPED_WRITE };
+            self.finding(Kind::AccessViolation, rule, message, what, places, "unmap it before the command runs")
         })
     }
 

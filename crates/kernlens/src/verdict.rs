@@ -8,7 +8,7 @@ use kernlens_report::{Report, ReportFile, plural};
 pub fn sum_up(report: &Report, most_shown: usize) -> Status {
     let unfinished = report.launches.iter().filter(|launch| !launch.finished).count();
     let (findings, suppressed) = (report.findings().len(), report.suppressed().len());
-    if !report.launches.is_empty() || findings > 0 {
+    if !report.launches.is_empty() || findings + suppressed > 0 {
         // Another shard may use them.
         for origin in report.unused_suppressions().filter(|_| report.shard.is_none()) {
             console::warn(format_args!("unused suppression at {origin}"));

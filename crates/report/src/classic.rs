@@ -1,7 +1,7 @@
 //! Oclgrind's layout, which scripts search and count. Where it shows an LLVM instruction, this has our own message.
 
 use crate::wording::triple;
-use crate::{Finding, Location, Stopped};
+use crate::{Finding, Location, MAPPED_READ, MAPPED_WRITE, Stopped};
 use kernlens_evidence::{Access, Bound, Element, Evidence, Fault, Kind, Meeting, Place, Space, Usage, WorkItem};
 
 /// What Oclgrind calls every program's own source.
@@ -132,11 +132,10 @@ pub fn api_error(function: &str, error: &str, reason: &str) -> String {
 /// The entry for a finding about the host program, if it is one that Oclgrind has.
 pub fn known_of_host(finding: &Finding) -> Option<String> {
     let (kernel, message) = (&finding.kernel, &finding.message);
-    let deed =
-        message.strip_prefix(&format!("kernel `{kernel}` ")).filter(|_| finding.kind == Kind::AccessViolation)?;
-    let headline = match deed.starts_with("reads") {
-        true => "Invalid read from buffer mapped for writing",
-        false => "Invalid write to mapped buffer",
+    let headline = match finding.rule.as_deref().filter(|_| !kernel.is_empty())? {
+        MAPPED_READ => "Invalid read from buffer mapped for writing",
+        MAPPED_WRITE => "Invalid write to mapped buffer",
+        _ => return None,
     };
     Some(entry(headline, vec![format!("Kernel: {kernel}"), format!("  {message}"), NO_POSITION.into()]))
 }

@@ -91,7 +91,7 @@ impl ReportFile {
             }
             Format::Sarif => writeln!(out, "{:#}", sarif::document(report))?,
             Format::Junit => junit::write(report, &mut out)?,
-            Format::Suppressions => out.write_all(suppress::baseline(report.without_comments()).as_bytes())?,
+            Format::Suppressions => out.write_all(suppress::baseline(report).as_bytes())?,
         }
         out.into_inner().map_err(io::IntoInnerError::into_error)?;
         file.persist(&self.path).map(drop).map_err(|failure| failure.error)

@@ -4,6 +4,10 @@ use crate::{Finding, Location, Severity};
 use kernlens_evidence::Kind;
 use std::ops::Range;
 
+/// The rules of a command that touches what the host has mapped.
+pub const MAPPED_READ: &str = "mapped-read";
+pub const MAPPED_WRITE: &str = "mapped-write";
+
 /// What a program that is given as text is called.
 pub fn unnamed_source(hash: &str) -> String {
     format!("source-{hash}.cl")

@@ -1,6 +1,7 @@
 //! Findings as data, and the views of them.
 
 pub mod classic;
+mod comments;
 mod file;
 mod host;
 mod join;
@@ -14,7 +15,7 @@ mod text;
 mod wording;
 
 pub use file::{ReportFile, SCHEMA};
-pub use host::{is_unnamed_source, unnamed_source};
+pub use host::{MAPPED_READ, MAPPED_WRITE, is_unnamed_source, unnamed_source};
 pub use join::join;
 use kernlens_evidence::{Crowd, Kind};
 pub use merge::Report;

@@ -106,11 +106,11 @@ impl Report {
         self.shard.clone().map(|record| ShardRecord { suppressions: rules.collect(), ..record })
     }
 
-    /// The findings that there would be with no file of suppressions.
-    pub(crate) fn without_comments(&self) -> impl Iterator<Item = &Finding> {
-        let is_from_file =
-            |finding: &&Finding| self.suppressions.iter().any(|(rule, _)| !rule.is_comment && rule.matches(finding));
-        self.findings().iter().chain(self.suppressed().iter().filter(is_from_file))
+    /// The file's rules that have matched, or all of them if what went unchecked might have needed them.
+    pub(crate) fn needed_suppressions(&self) -> impl Iterator<Item = &Suppression> {
+        let is_partial = self.shard.is_some() || self.problems().next().is_some();
+        let of_file = self.suppressions.iter().filter(|(rule, _)| !rule.is_comment);
+        of_file.filter(move |(_, is_used)| *is_used || is_partial).map(|(rule, _)| rule)
     }
 
     /// What went unchecked, and why.

@@ -45,7 +45,21 @@ impl Run {
     pub fn run(self, exit_code: fn(Status) -> ExitCode) -> ExitCode {
         let ended = self.options.setup().and_then(|setup| {
             let mut collector = Collector::new(&self.options.checks, &setup)?;
-            Ok((launch(&self.command, &setup, &mut collector)?, collector.conclude()))
+            let own_status = match launch(&self.command, &setup, &mut collector) {
+                Ok(0) => 0,
+                // The reports must not pass for those of a whole run.
+                Ok(status) => {
+                    collector
+                        .session
+                        .note_failure(format!("`{}` ended with status {status}", self.command[0].display()));
+                    status
+                }
+                Err(failure) => {
+                    collector.session.take_failure(failure);
+                    return Ok((0, collector.session.conclude()));
+                }
+            };
+            Ok((own_status, collector.conclude()))
         });
         match ended {
             Ok((0, verdict)) => exit_code(verdict),

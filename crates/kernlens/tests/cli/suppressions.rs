@@ -1,7 +1,8 @@
 //! Rules that set findings aside, and the reports for CI.
 
-use crate::harness::Folder;
+use crate::harness::{Folder, simulate};
 use crate::oclgrind::headlines;
+use crate::oclgrind_programs::with_host;
 use expect_test::expect;
 use serde_json::{Value, json};
 
@@ -20,6 +21,7 @@ fn a_rule_matches_if_all_that_it_names_does() {
         ("kind=data-race", "out-of-bounds"),
         ("\u{feff}# why\r\n\r\nKIND=Data-Race,out-of-bounds # both\r\n", ""),
         ("kernel=k*", ""),
+        ("# why\rkernel=k\r", ""),
         ("file=k.cl line=2", "data-race"),
         ("file='my src/*.cl' line=3-9", "out-of-bounds"),
         ("kernel=other\nfile=src/k.cl\nkind=data-race line=2", "out-of-bounds data-race"),
@@ -53,6 +55,66 @@ fn a_comment_covers_its_own_line_or_the_next() {
 }
 
 #[test]
+fn only_comments_suppress_and_they_cover_the_nearest_code() {
+    let source = r#"kernel void k(global int *a) {
+        /* kernlens: ignore */ a[2] = 1;
+        a[3] = 1;
+        // KERNLENS:IGNORE Out-Of-Bounds
+
+        // because it is padded
+        a[7] = 1;
+        /*
+         * kernlens: ignore out-of-bounds
+         */
+        a[11] = 1;
+        a[12] = sizeof("\" // kernlens: ignore: ");
+        a[13] = '"'; // kernlens: ignore: "why"
+    }"#;
+    let run = simulate(source, "1 1 1 1 1 1\n<size=4 fill=0>");
+    assert_eq!(run.places().iter().map(|(_, lines)| lines[0]).collect::<Vec<_>>(), [3, 12]);
+    assert_eq!(run.report["unused_suppressions"], json!([]));
+}
+
+#[test]
+fn rewriting_a_file_keeps_what_is_needed_and_all_of_it_after_a_failure() {
+    let folder = Folder::with_kernel(SOURCE, LAUNCH);
+    let both = ["--suppressions", "rules", "--write-suppressions", "rules"];
+    let rules = || folder.read("rules").lines().skip(2).collect::<Vec<_>>().join("|");
+    folder.write("rules", "kernel=gone\nkernel=k* # ours").sim(&[&both[..], &["none.sim"]].concat()).expect(2, "");
+    assert_eq!(rules(), "kernel=gone|kernel=k* # ours");
+    for (program, status, error) in [("false", 1, "`false` ended with status 1"), ("./none", 2, "cannot run")] {
+        let line = format!("{} --report report.json {program}", both.join(" "));
+        let run = folder.finish(folder.own_run(&line).output());
+        assert!(run.expect(status, "").report["errors"][0].as_str().unwrap().starts_with(error));
+        assert_eq!(rules(), "kernel=gone|kernel=k* # ours");
+    }
+    folder.sim(&[&both[..], &["k.sim"]].concat()).expect(0, "2 suppressed");
+    assert_eq!(rules(), "kernel=k* # ours");
+}
+
+#[test]
+fn written_rules_hold_in_another_checkout() {
+    let [first, second] = [(); 2].map(|()| Folder::with_kernel(SOURCE, LAUNCH));
+    let by_absolute_path = |folder: &Folder, option| {
+        folder.write("far.sim", format!("{}\nk\n{LAUNCH}", folder.path("k.cl").canonicalize().unwrap().display()));
+        folder.sim(&[option, first.path("rules").to_str().unwrap(), "far.sim"])
+    };
+    by_absolute_path(&first, "--write-suppressions").expect(1, "2 findings");
+    by_absolute_path(&second, "--suppressions").expect(0, "2 suppressed");
+}
+
+#[test]
+fn a_written_rule_for_a_host_does_not_hide_its_whole_kind() {
+    let folder = with_host("kernel void k(global int *a) { a[0] += 1; }");
+    let run = |option: &str| folder.finish(folder.own_run(&format!("--checks api-error {option}")).output());
+    run("--write-suppressions rules ./host 3/2").expect(1, "CL_INVALID_WORK_GROUP_SIZE");
+    assert!(folder.read("rules").ends_with("kind=api-error rule=CL_INVALID_WORK_GROUP_SIZE\n"));
+    run("--suppressions rules ./host 3/2").expect(0, "1 suppressed");
+    folder.write("rules", "kind=api-error rule=CL_INVALID_VALUE");
+    run("--suppressions rules ./host 3/2").expect(1, "unused suppression");
+}
+
+#[test]
 fn a_written_file_makes_the_run_green_until_something_new_is_found() {
     let folder = Folder::with_kernel(SOURCE, LAUNCH);
     folder.sim(&["--write-suppressions", "old", "k.sim"]).expect(1, "2 findings");
@@ -77,6 +139,7 @@ fn a_bad_rule_is_refused_with_its_line() {
     let folder = Folder::with_kernel(SOURCE, LAUNCH);
     for (rule, cause) in [
         ("kind=race", "`race` is no kind"),
+        ("kind=leak, deadlock", "kinds are parted by commas"),
         ("line=9-2", "`9-2` is neither"),
         ("data-race", "`data-race` is none of"),
         ("file='a", "a quote is not closed"),
@@ -87,6 +150,8 @@ fn a_bad_rule_is_refused_with_its_line() {
         let run = folder.write("rules", format!("\n{rule}")).sim(&["--suppressions", "rules", "k.sim"]);
         run.expect(2, &format!("rules:2: {cause}"));
     }
+    folder.write("rules", b"\xff\xfe#\0").sim(&["--suppressions", "rules", "k.sim"]).expect(2, "save it as UTF-8");
+    folder.write("rules", b"kernel=k # caf\xe9").sim(&["--suppressions", "rules", "k.sim"]).expect(0, "2 suppressed");
     folder.sim(&["--suppressions", "missing", "k.sim"]).expect(2, "`missing`");
 }
 
