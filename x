@@ -135,6 +135,7 @@ test_protocols() {
 run_tests() {
   build
   need_compilers
+  [ "$(uname -m)" != x86_64 ] || need_packages gcc-multilib
   need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev opencl-headers parallel
   say "formatting and lints"
   cargo fmt --all --check

@@ -49,12 +49,16 @@ fn precompile(request: &Request) -> Result<Compiled, BuildError> {
 }
 
 impl Build<'_> {
+    fn sources(&self) -> Vec<&Source> {
+        self.request.sources.iter().chain(&self.more_sources).collect()
+    }
+
     /// The unoptimised program, with its built-ins.
     fn read(&mut self) -> Result<Module, BuildError> {
         let Request { sources, options, flags, .. } = self.request;
         let libraries = flags.values("-Minline=lib").into_iter().map(|path| Source::read(Path::new(path)));
         let libraries = libraries.collect::<Result<Vec<_>, _>>()?;
-        let arguments = [self.target.clang_arguments(), tuning::clang_arguments(flags)].concat();
+        let arguments = [self.target.clang_arguments(), tuning::clang_arguments(flags, self.target)].concat();
         let (mut texts, mut logs) = (Vec::new(), Vec::new());
         for source in sources.iter().chain(&libraries) {
             if source.format() != Format::Text {
@@ -73,6 +77,9 @@ impl Build<'_> {
         self.compiled.log = logs.join("\n");
         let module = self.link(&texts)?;
         refuse_recursion(&module)?;
+        if self.target.is_narrow_cpu() {
+            x86::narrow::check_layouts(&module)?;
+        }
         let flushes = flags.is_on("-Mflushz") || flags.is_on("-Mdaz");
         let is_complete = matches!(self.target, Target::Spirv { .. });
         let module = if is_complete { module } else { builtins::link(&self.tools, self.target, module, flushes)? };
@@ -119,11 +126,11 @@ impl Build<'_> {
         }
         let libraries: Vec<_> =
             flags.values("-Minline=lib").iter().map(|it| it.trim_start_matches("./").to_owned()).collect();
-        tuning::apply(&mut module, flags, target, &libraries);
+        tuning::apply(&self.tools, &mut module, flags, target, &libraries)?;
         let is_guided = flags.is_on("-Mpfo") && !flags.is_on("-Mipa=nopfo") && flags.level() > 0;
         if is_guided && !matches!(target, Target::Spirv { .. }) {
-            let sources: Vec<_> = self.request.sources.iter().chain(&self.more_sources).collect();
-            self.compiled.notes.extend(tuning::profile::apply(&mut module, flags, &sources, &mut feedback));
+            let notes = tuning::profile::apply(&mut module, flags, &self.sources(), &mut feedback);
+            self.compiled.notes.extend(notes);
         }
         if target.is_cpu() {
             module = work_group::wrap_kernels(&self.tools, module, flags, target)?;
@@ -191,28 +198,35 @@ impl Build<'_> {
         written: Module,
         feedback: &mut Feedback,
     ) -> Result<(), BuildError> {
-        let binary = spirv::generate(&self.tools, optimised).or_else(|error| {
+        let (binary, mut module) = match spirv::generate(&self.tools, optimised.clone()) {
+            Ok(binary) => (binary, optimised),
             // The optimiser knows nothing of SPIR-V's rules, and can make what its back end cannot express.
-            let plain = self.tools.run(tools::OPT, ["-S", "-passes=globaldce"], written.to_string())?;
-            let binary = spirv::generate(&self.tools, Module::parse(&plain.text())).map_err(|_| error)?;
-            self.compiled
-                .notes
-                .push("the SPIR-V is not optimised, since LLVM could not express the optimised program".into());
-            feedback.forget();
-            Ok::<_, BuildError>(binary)
-        })?;
+            Err(error) => {
+                let plain = self.tools.run(tools::OPT, ["-S", "-passes=globaldce"], written.to_string())?;
+                let plain = Module::parse(&plain.text());
+                let note = "the SPIR-V is not optimised, since LLVM could not express the optimised program";
+                self.compiled.notes.push(note.into());
+                feedback.forget();
+                (spirv::generate(&self.tools, plain.clone()).map_err(|_| error)?, plain)
+            }
+        };
         let text = spirv::disassemble(&self.tools, &binary)?;
         for kernel in &mut self.compiled.kernels {
             kernel.count(spirv::opcodes(&text, &kernel.symbol).into_iter().map(|it| mix::of_mnemonic(self.target, it)));
         }
-        self.compiled.product = if self.request.product == Product::Assembly { text.into_bytes() } else { binary };
+        self.compiled.product = binary;
+        if self.request.product == Product::Assembly {
+            let places = spirv::lines::mark(&mut module);
+            let text = spirv::disassemble(&self.tools, &spirv::generate(&self.tools, module)?)?;
+            self.compiled.product = spirv::lines::show(&text, &places, &self.sources()).into_bytes();
+        }
         Ok(())
     }
 
     fn finish_native(&mut self, module: &str, feedback: &mut Feedback) -> Result<(), BuildError> {
         let (Request { flags, .. }, target, tools) = (self.request, self.target, &self.tools);
         let assembly = match tools.attempt(tools::LLC, tuning::llc_arguments(flags, target), module)? {
-            Ok(printed) if target.is_cpu() => x86::with_block_operations(printed.text()),
+            Ok(printed) if target.is_cpu() && !target.is_narrow_cpu() => x86::with_block_operations(printed.text()),
             Ok(printed) => printed.text(),
             Err(log) if log.contains("exceeds limit") || log.contains("asm") => return Err(BuildError::Invalid(log)),
             Err(log) => return Err(BuildError::Internal(format!("LLVM cannot make code for {target}\n{log}"))),
@@ -236,8 +250,7 @@ impl Build<'_> {
         self.compiled.product = match (self.request.product, target) {
             (Product::Nothing, _) => Vec::new(),
             (Product::Assembly, _) => {
-                let sources: Vec<_> = self.request.sources.iter().chain(&self.more_sources).collect();
-                listing::with_source_lines(&assembly, target.comment(), &sources).into_bytes()
+                listing::with_source_lines(&assembly, target.comment(), &self.sources()).into_bytes()
             }
             (Product::Binary, Target::Amd(_)) => amd::code_object(tools, target, &plain)?,
             (Product::Binary, Target::X86(_)) => target.assemble(tools, &plain)?,

@@ -54,6 +54,27 @@ pub struct Compiled {
     pub feedback: String,
 }
 
+/// Joins the objects for x86 processors into one, in the place of the first, if they have the same width of pointer.
+pub fn unify(builds: &mut Vec<(Target, Compiled)>) -> Result<(), BuildError> {
+    for is_narrow in [false, true] {
+        let versions = builds.iter().enumerate().filter_map(|(at, (target, compiled))| match target {
+            Target::X86(processor) if processor.is_narrow == is_narrow => {
+                Some((at, (processor, &compiled.product[..])))
+            }
+            _ => None,
+        });
+        let (places, versions): (Vec<_>, Vec<_>) = versions.unzip();
+        if let [first, ref others @ ..] = places[..]
+            && !others.is_empty()
+        {
+            let kernels: Vec<_> = builds[first].1.kernels.iter().map(|it| it.kernel.as_str()).collect();
+            builds[first].1.product = target::x86::unify(&versions, &kernels)?;
+            others.iter().rev().for_each(|&at| _ = builds.remove(at));
+        }
+    }
+    Ok(())
+}
+
 impl Request {
     pub fn compile(&self, target: &Target) -> Result<Compiled, BuildError> {
         build::run(self, target)

@@ -115,24 +115,36 @@ impl<'a> Listing<'a> {
     }
 }
 
+/// The lines of each source, by its path.
+pub struct SourceLines<'a>(BTreeMap<&'a Path, Vec<&'a [u8]>>);
+
+impl<'a> SourceLines<'a> {
+    pub fn of(sources: &[&'a Source]) -> Self {
+        let split = |source: &&'a Source| {
+            let path = source.path();
+            (path.strip_prefix(".").unwrap_or(path), source.bytes().split(|&byte| byte == b'\n').collect())
+        };
+        Self(sources.iter().map(split).collect())
+    }
+
+    /// A whole line of assembly, in which `start` starts a comment.
+    pub fn comment(&self, start: &str, path: &str, number: u32) -> Option<String> {
+        let text = String::from_utf8_lossy(self.0.get(Path::new(path))?.get(number as usize - 1)?);
+        // A generated source may be one long line, which would be repeated many times.
+        let text: String = text.trim_matches([' ', '\t', '\r', '\u{feff}']).chars().take(200).collect();
+        Some(format!("{start} {path}:{number}: {text}").replace(char::is_control, " ") + "\n")
+    }
+}
+
 /// Puts each source line, as a comment, above the code that comes from it.
 pub fn with_source_lines(assembly: &str, comment: &str, sources: &[&Source]) -> String {
     let files: BTreeMap<_, _> = assembly.lines().filter_map(file).collect();
-    let text_of = |path: &String| {
-        let source = sources.iter().find(|it| it.path().strip_prefix(".").unwrap_or(it.path()) == Path::new(path))?;
-        Some(String::from_utf8_lossy(source.bytes()).lines().map(str::to_owned).collect::<Vec<_>>())
-    };
-    let texts: BTreeMap<_, _> = files.iter().filter_map(|(number, path)| Some((number, text_of(path)?))).collect();
+    let texts = SourceLines::of(sources);
     let (mut out, mut shown) = (String::new(), None);
     for line in assembly.lines() {
         match location(line) {
             Some((file, number)) if number > 0 && shown.replace((file, number)) != Some((file, number)) => {
-                if let Some(text) = texts.get(&file).and_then(|lines| lines.get(number as usize - 1)) {
-                    // A generated source may be one long line, which would be repeated many times.
-                    let text: String = text.trim_matches([' ', '\t', '\u{feff}']).chars().take(200).collect();
-                    let shown = format!("{}:{number}: {text}", files[&file]).replace(char::is_control, " ");
-                    out += &format!("{comment} {shown}\n");
-                }
+                out.extend(files.get(&file).and_then(|path| texts.comment(comment, path, number)));
             }
             Some(_) => {}
             None if file(line).is_some() => {}

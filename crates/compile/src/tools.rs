@@ -30,20 +30,27 @@ pub const LINK: Component = component("llvm-link", "llvm-22", "every target", "K
 pub const OPT: Component = component("opt", "llvm-22", "every target", "KERNLENS_OPT");
 pub const LLC: Component = component("llc", "llvm-22", "every target", "KERNLENS_LLC");
 pub const ASSEMBLER: Component = component("llvm-mc", "llvm-22", "AMD and x86", "KERNLENS_LLVM_MC");
+pub const OBJCOPY: Component = component("llvm-objcopy", "llvm-22", "several x86 processors", "KERNLENS_LLVM_OBJCOPY");
+pub const CLANG: Component = component("clang", "clang-22", "every target", "");
 pub const MCA: Component = component("llvm-mca", "llvm-22", "cycles on x86", "KERNLENS_LLVM_MCA");
-pub const LLD: Component = component("ld.lld", "lld-22", "AMD", "KERNLENS_LLD");
+pub const LLD: Component = component("ld.lld", "lld-22", "AMD, and several x86 processors", "KERNLENS_LLD");
 pub const LIBCLC: Component = component("libclc", "libclc-22", "NVIDIA, AMD and x86", "KERNLENS_LIBCLC");
 pub const SPIRV_VAL: Component = component("spirv-val", "spirv-tools", "SPIR-V", "KERNLENS_SPIRV_VAL");
 pub const SPIRV_DIS: Component = component("spirv-dis", "spirv-tools", "SPIR-V", "KERNLENS_SPIRV_DIS");
 pub const PTXAS: Component = component("ptxas", "", "registers and occupancy on NVIDIA", "KERNLENS_PTXAS");
 
-pub const COMPONENTS: [Component; 10] = [LINK, OPT, LLC, ASSEMBLER, MCA, LLD, LIBCLC, SPIRV_VAL, SPIRV_DIS, PTXAS];
+/// Those beyond what the checker needs.
+pub const COMPONENTS: [Component; 11] =
+    [LINK, OPT, LLC, ASSEMBLER, OBJCOPY, MCA, LLD, LIBCLC, SPIRV_VAL, SPIRV_DIS, PTXAS];
 
 /// Where `./x` puts NVIDIA's wheel, below the home folder.
 const WHEEL_FOLDER: &str = ".local/share/kernlens/cuda";
 
 impl Component {
     pub fn find(self, toolchain: &Toolchain) -> Option<PathBuf> {
+        if self == CLANG {
+            return Some(toolchain.clang.clone());
+        }
         if let Some(chosen) = env::var_os(self.variable).filter(|path| !path.is_empty()) {
             return std::path::absolute(chosen).ok().filter(|path| path.exists());
         }

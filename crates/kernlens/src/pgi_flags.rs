@@ -5,14 +5,8 @@ use kernlens_engine::Assumptions;
 use kernlens_evidence::Kind;
 use kernlens_runner::RunOptions;
 
-const TRAPS: [(&str, &str); 6] = [
-    ("-Ktrap=inv", "invalid"),
-    ("-Ktrap=denorm", "denormal"),
-    ("-Ktrap=divz", "divide-by-zero"),
-    ("-Ktrap=ovf", "overflow"),
-    ("-Ktrap=unf", "underflow"),
-    ("-Ktrap=inexact", "inexact"),
-];
+/// In the order of `Flags::traps`.
+const TRAPS: [&str; 6] = ["invalid", "denormal", "divide-by-zero", "overflow", "underflow", "inexact"];
 
 const EFFECTIVE: [&str; 6] = ["-Mpfi", "-Mflushz", "-Mdaz", "-Msafeptr", "-Mdepchk", "-Ktrap"];
 
@@ -47,6 +41,7 @@ impl PgiFlags {
     pub fn notes(&self) -> Vec<String> {
         let flags = self.flags();
         let idle = flags.settings().iter().filter(|setting| match setting.key.split_once('=') {
+            Some(("-Msafeptr", class)) => !matches!(class, "arg" | "dummy" | "all"),
             Some((flag, _)) => {
                 EFFECTIVE.contains(&flag) && matches!(setting.row.reach, flags::Reach::Nothing | flags::Reach::Host)
             }
@@ -69,7 +64,7 @@ impl PgiFlags {
         {
             settings.checks = settings.checks.with(kind, settings.checks.has(kind) || is_promised);
         }
-        let traps: Vec<_> = TRAPS.iter().filter(|(key, _)| flags.is_on(key)).map(|&(_, name)| name).collect();
+        let traps: Vec<_> = flags.traps().map(|index| TRAPS[index]).collect();
         if !traps.is_empty() {
             settings.checks = settings.checks.trapping(&traps.join(",")).expect("these are exceptions");
         }

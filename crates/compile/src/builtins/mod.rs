@@ -4,9 +4,11 @@ mod printf;
 mod wrappers;
 
 use crate::target::Target;
+use crate::target::x86::narrow;
 use crate::text::{Module, instruction};
 use crate::tools::{self, Tools};
 use kernlens_front::{BuildError, BuildOptions, Mangled, Source, clang};
+use std::path::PathBuf;
 
 const LIBRARY: &str = concat!(
     include_str!("machines.clcpp"),
@@ -28,14 +30,17 @@ pub fn link(tools: &Tools, target: &Target, mut module: Module, flushes: bool) -
     printf::prepare(tools, &mut module, target)?;
     let declared = module.functions.iter().filter(|function| !function.is_defined());
     let wrappers: String = declared.filter_map(|function| wrappers::write(function, target)).collect();
-    let mut files = vec![tools.save("program.ll", module.to_string())?];
+    let mut libraries = Vec::new();
     if !wrappers.is_empty() {
-        files.push(tools.save("supplied.bc", compile(tools, target, &wrappers, flushes)?)?);
+        libraries.push(tools.save("supplied.bc", compile(tools, target, &wrappers, flushes)?)?);
+    }
+    if target.is_narrow_cpu() {
+        module = link_needed(tools, &module, std::mem::take(&mut libraries))?;
+        narrow::widen_offsets(&mut module);
     }
     let library = if matches!(target, Target::Amd(_)) { "amdgcn-amd-amdhsa.bc" } else { "nvptx64--.bc" };
-    files.push(tools.need(tools::LIBCLC)?.join(library));
-    let options = ["-S", "--only-needed", "--disable-verify", "--suppress-warnings"].map(Into::into);
-    let mut linked = Module::parse(&tools.run(tools::LINK, options.into_iter().chain(files), "")?.text());
+    libraries.push(tools.need(tools::LIBCLC)?.join(library));
+    let mut linked = link_needed(tools, &module, libraries)?;
     if linked.function(SCRATCH).is_some() {
         let words = most_items(target) / target.lanes() + 1;
         linked.append(&format!(
@@ -46,6 +51,11 @@ pub fn link(tools: &Tools, target: &Target, mut module: Module, flushes: bool) -
         ));
     }
     Ok(linked)
+}
+
+fn link_needed(tools: &Tools, module: &Module, libraries: Vec<PathBuf>) -> Result<Module, BuildError> {
+    let options = ["-S", "--only-needed", "--disable-verify", "--suppress-warnings", "-"].map(PathBuf::from);
+    Ok(Module::parse(&tools.run(tools::LINK, options.into_iter().chain(libraries), module.to_string())?.text()))
 }
 
 fn compile(tools: &Tools, target: &Target, wrappers: &str, flushes: bool) -> Result<Vec<u8>, BuildError> {

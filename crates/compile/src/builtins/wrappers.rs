@@ -90,7 +90,11 @@ pub fn write(function: &Function, target: &Target) -> Option<String> {
 fn supplied(name: &str, params: &[Param], arguments: &[String], target: &Target) -> Option<String> {
     let name = name.trim_end_matches("_explicit").replacen("atom_", "atomic_", 1);
     let (list, first) = (arguments.join(", "), params.first().map(|param| param.ty));
-    let name = if name == "dot" && !first?.scalar.is_float() { "integer_dot".into() } else { name };
+    let name = match name.as_str() {
+        "dot" if !first?.scalar.is_float() => "integer_dot".into(),
+        "mad_sat" if first?.scalar == Scalar::I64 && params[0].signed => "long_mad_sat".into(),
+        _ => name,
+    };
     match mark(&name, target) {
         Some("BUILTIN" | "GENERIC") => Some(format!("return supplied::{name}({list});")),
         Some(_) if first?.scalar != Scalar::F32 => None,
@@ -117,6 +121,9 @@ fn through_float(name: &str, params: &[Param], arguments: &[String], target: &Ta
         // `double` holds every value that is not far outside the range of `half`.
         let store = format!("vstore_half{width}{rounding}(convert_double{width}({}), 0, (half *)&r);", each("widen"));
         return Some(format!("half{width} r = 0; {store} return r;"));
+    }
+    if name == "nan" && params.first()?.ty.scalar == Scalar::I16 {
+        return Some("return halves::from_bits(supplied::viewed<short>(a0 | (ushort)0x7e00));".into());
     }
     if !params.iter().any(|param| param.ty.scalar == Scalar::F16) || name.contains("_half") {
         return None;

@@ -11,11 +11,16 @@ use crate::text::{Module, Place, instruction};
 pub use remarks::PASSES;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// By a line of the function, and by a line of the body that is inlined there.
+type ByLine = BTreeMap<(u32, Option<u32>), Vec<String>>;
+
 /// Messages about lines, by function.
 pub struct Feedback<'a> {
     flags: &'a Flags,
     outline: &'a Outline,
-    messages: BTreeMap<(Place, &'a str), BTreeMap<u32, Vec<String>>>,
+    messages: BTreeMap<(Place, &'a str), ByLine>,
+    /// While a remark about an inlined body is worded, the call that brought it.
+    inlined_at: Option<Place>,
 }
 
 pub fn is_wanted(flags: &Flags) -> bool {
@@ -24,15 +29,16 @@ pub fn is_wanted(flags: &Flags) -> bool {
 
 impl<'a> Feedback<'a> {
     pub fn new(flags: &'a Flags, outline: &'a Outline) -> Self {
-        Self { flags, outline, messages: BTreeMap::new() }
+        Self { flags, outline, messages: BTreeMap::new(), inlined_at: None }
     }
 
     /// Keeps the message if one of `topics`, such as `-Minfo=loop`, was asked for.
     pub fn say(&mut self, topics: &[&str], place: &Place, text: impl Into<String>) {
         let is_asked = topics.iter().any(|key| self.flags.is_on(key)) && !self.flags.is_off(topics[0]);
+        let (place, inner) = self.inlined_at.as_ref().map_or((place, None), |call| (call, Some(place.line)));
         if let Some(function) = self.outline.function_at(place).filter(|_| is_asked) {
             let of_function = self.messages.entry((function.place.clone(), &function.name)).or_default();
-            let (said, text) = (of_function.entry(place.line).or_default(), text.into());
+            let (said, text) = (of_function.entry((place.line, inner)).or_default(), text.into());
             if !said.contains(&text) {
                 said.push(text);
             }
@@ -126,8 +132,9 @@ impl<'a> Feedback<'a> {
         let mut text = String::new();
         for ((_, name), lines) in &self.messages {
             text += &format!("{name}:\n");
-            for (line, said) in lines {
-                text += &format!("{line:7}, {}\n", said.join("\n         "));
+            for (&(line, inner), said) in lines {
+                let (line, width) = inner.map_or((line, 7), |line| (line, 11));
+                text += &format!("{line:width$}, {}\n", said.join(&format!("\n{:width$}  ", "")));
             }
         }
         text

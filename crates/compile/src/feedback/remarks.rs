@@ -52,7 +52,7 @@ impl Feedback<'_> {
                 self.outline.loop_at(&optimised.metadata.place_of(line)?).map(|found| found.start.clone())
             })
             .collect();
-        let mut gone = Vec::new();
+        let (mut gone, mut calls) = (Vec::new(), Vec::new());
         for record in &YamlLoader::load_from_str(yaml).unwrap_or_default() {
             let at = &record["DebugLoc"];
             let [line, column] = ["Line", "Column"].map(|key| at[key].as_i64().unwrap_or(0) as u32);
@@ -62,6 +62,11 @@ impl Feedback<'_> {
                 (record["Pass"].as_str().unwrap_or_default(), record["Name"].as_str().unwrap_or_default());
             let around = self.outline.loop_at(&remark.place).map(|found| &found.start);
             gone.extend(around.filter(|start| name == "FullyUnrolled" && **start == remark.place));
+            if matches!(name, "Inlined" | "AlwaysInline") {
+                calls.push((remark.argument("Callee"), remark.place.clone()));
+            }
+            let holder = text(&record["Function"]).unwrap_or_default();
+            self.inlined_at = self.only_call(&remark.place, &holder, &calls).filter(|_| pass != "inline");
             match (pass, name) {
                 // These are now about a loop further out.
                 ("gvn" | "licm", _) if around.is_some_and(|start| gone.contains(&start)) => {}
@@ -70,6 +75,22 @@ impl Feedback<'_> {
                 (pass, name) => self.note_other(pass, name, &remark),
             }
         }
+        self.inlined_at = None;
+    }
+
+    /// The call by which the code at `place` came into the function `holder`. A remark does not say which of several
+    /// it is about, and stays with the callee then. So it does if the call itself is not shown.
+    fn only_call(&self, place: &Place, holder: &str, calls: &[(String, Place)]) -> Option<Place> {
+        let (mut function, mut found) = (self.outline.function_at(place)?, None);
+        for _ in calls {
+            if function.symbol == holder || function.is_kernel || function.is_kernel_body {
+                break;
+            }
+            let mut places = calls.iter().filter(|(callee, _)| *callee == function.symbol).map(|(_, place)| place);
+            let call = places.next().filter(|first| places.all(|other| other == *first))?;
+            (function, found) = (self.outline.function_at(call)?, Some(call.clone()));
+        }
+        found.filter(|_| self.flags.is_on("-Minfo=inline"))
     }
 
     fn note_call(&mut self, name: &str, remark: &Remark) {

@@ -30,6 +30,7 @@ impl Reach {
             Self::Code(Machines::CPU) => "x86",
             Self::Code(Machines::NVIDIA) => "NVIDIA",
             Self::Code(Machines::NATIVE) => "NVIDIA, AMD, x86",
+            Self::Code(Machines::NARROW) => "x86, SPIR-V",
             Self::Code(_) => "all targets",
             Self::Feedback => "messages",
             Self::Simulator => "`sim` and `run`",

@@ -21,6 +21,8 @@ impl Machines {
     pub const AMD: Self = Self(4);
     pub const PORTABLE: Self = Self(8);
     pub const NATIVE: Self = Self(7);
+    /// Those that can have 32-bit pointers.
+    pub const NARROW: Self = Self(9);
     pub const ALL: Self = Self(15);
 
     pub fn meets(self, other: Self) -> bool {
@@ -228,6 +230,12 @@ impl Flags {
     /// Every value that was given, as for a list of names.
     pub fn values(&self, key: &str) -> Vec<&str> {
         self.history(&[key]).filter_map(|setting| setting.value.as_deref()).collect()
+    }
+
+    /// The exceptions that `-Ktrap` names, by their place in x86's control register.
+    pub fn traps(&self) -> impl Iterator<Item = usize> {
+        let keys = ["inv", "denorm", "divz", "ovf", "unf", "inexact"].map(|name| format!("-Ktrap={name}"));
+        (0..keys.len()).filter(move |&index| self.is_on(&keys[index]))
     }
 
     /// From 0 to 3.

@@ -17,8 +17,7 @@ pub enum Target {
     Nvidia(nvidia::Gpu),
     /// By LLVM's name for it.
     Amd(String),
-    /// By LLVM's name for it.
-    X86(String),
+    X86(x86::Processor),
     Spirv {
         bits: u8,
     },
@@ -30,8 +29,11 @@ impl fmt::Display for Target {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Nvidia(gpu) => write!(out, "sm_{}", gpu.model.capability),
-            Self::X86(name) if name == x86::THIS_PROCESSOR => out.write_str("host"),
-            Self::Amd(name) | Self::X86(name) => out.write_str(name),
+            Self::Amd(name) => out.write_str(name),
+            Self::X86(x86::Processor { name, is_narrow }) => {
+                out.write_str(if name == x86::THIS_PROCESSOR { "host" } else { name })?;
+                out.write_str(if *is_narrow { "-32" } else { "" })
+            }
             Self::Spirv { bits: 32 } => out.write_str("spirv32"),
             Self::Spirv { .. } => out.write_str("spirv"),
             Self::Precompiled => out.write_str("klp"),
@@ -42,6 +44,10 @@ impl fmt::Display for Target {
 impl Target {
     pub fn is_cpu(&self) -> bool {
         matches!(self, Self::X86(_))
+    }
+
+    pub(crate) fn is_narrow_cpu(&self) -> bool {
+        matches!(self, Self::X86(processor) if processor.is_narrow)
     }
 
     pub fn machines(&self) -> Machines {
@@ -100,7 +106,7 @@ impl Target {
         match self {
             Self::Nvidia(_) => nvidia::TRIPLE,
             Self::Amd(_) => "amdgcn-amd-amdhsa",
-            Self::X86(_) => "x86_64-unknown-linux-gnu",
+            Self::X86(processor) => processor.triple(),
             Self::Spirv { bits: 32 } => "spirv32-unknown-unknown",
             Self::Spirv { .. } | Self::Precompiled => "spirv64-unknown-unknown",
         }
@@ -110,7 +116,7 @@ impl Target {
     pub(crate) fn processor_arguments(&self) -> Vec<String> {
         match self {
             Self::Nvidia(gpu) => vec![format!("-mcpu={self}"), format!("-mattr=+ptx{}", gpu.ptx)],
-            Self::Amd(name) | Self::X86(name) => vec![format!("-mcpu={name}")],
+            Self::Amd(name) | Self::X86(x86::Processor { name, .. }) => vec![format!("-mcpu={name}")],
             _ => Vec::new(),
         }
     }
@@ -129,7 +135,11 @@ impl Target {
             }
             Self::Amd(name) => format!("-target {} -mcpu={name} -nogpulib", self.triple()),
             // libclc has no build for x86. Its portable build for NVIDIA serves, if calls follow the same rules.
-            Self::X86(_) => format!("-target {} -U__NVPTX__ -U__PTX__ -U__CUDA_ARCH__ -D__x86_64__", nvidia::TRIPLE),
+            Self::X86(processor) => {
+                let (triple, name) =
+                    if processor.is_narrow { ("nvptx-unknown-nvidiacl", "i386") } else { (nvidia::TRIPLE, "x86_64") };
+                format!("-target {triple} -U__NVPTX__ -U__PTX__ -U__CUDA_ARCH__ -D__{name}__")
+            }
             _ => format!("-target {}", self.triple()),
         };
         text.split(' ').map(str::to_owned).chain(kernlens_front::extensions::clang_arguments()).collect()

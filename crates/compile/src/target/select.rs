@@ -21,8 +21,10 @@ pub fn select(flags: &Flags, otherwise: &str) -> Result<Vec<Target>, BuildError>
             ("-ta=radeon", None) if !is_named("-ta=radeon") && !is_named("-ta=gfx") => vec![radeon(DEFAULT_RADEON)?],
             ("-ta=radeon", Some(name)) => vec![radeon(name)?],
             ("-ta=gfx", Some(number)) => vec![radeon(&format!("gfx{number}"))?],
-            ("-ta=host", _) if !is_named("-tp") => vec![processor("host")?],
-            ("-tp", Some(names)) => names.split(',').map(processor).collect::<Result<_, _>>()?,
+            ("-ta=host", _) if !is_named("-tp") => vec![processor("host", is_narrow)?],
+            ("-tp", Some(names)) => {
+                names.split(',').map(|name| processor(name, is_narrow)).collect::<Result<_, _>>()?
+            }
             ("-ta=spirv", _) => vec![Target::Spirv { bits: if is_narrow { 32 } else { 64 } }],
             ("-ta=klp", _) => vec![Target::Precompiled],
             ("-ta", _) if flags.settings().iter().all(|setting| !setting.key.starts_with("-ta=")) => {
@@ -31,9 +33,6 @@ pub fn select(flags: &Flags, otherwise: &str) -> Result<Vec<Target>, BuildError>
             _ => Vec::new(),
         };
         for target in found {
-            if is_narrow && !matches!(target, Target::Spirv { .. }) {
-                return Err(narrow(&target.to_string()));
-            }
             if !targets.contains(&target) {
                 targets.push(target);
             }
@@ -45,10 +44,6 @@ pub fn select(flags: &Flags, otherwise: &str) -> Result<Vec<Target>, BuildError>
         add(&format!("-ta={otherwise}"), None)?;
     }
     Ok(targets)
-}
-
-fn narrow(name: &str) -> BuildError {
-    BuildError::Unsupported(format!("32-bit pointers on {name}; only SPIR-V has them"))
 }
 
 /// The processors of one of LLVM's back ends.
@@ -68,20 +63,28 @@ fn radeon(name: &str) -> Result<Target, BuildError> {
     Err(BuildError::Options(format!("`{name}` is no AMD GPU{}", suggestion(name, known))))
 }
 
-fn processor(written: &str) -> Result<Target, BuildError> {
+fn processor(written: &str, is_narrow: bool) -> Result<Target, BuildError> {
     let name = written.to_lowercase();
-    if let Some(name) = name.strip_suffix("-32") {
-        return Err(narrow(name));
-    }
-    let name = name.strip_suffix("-64").filter(|rest| *rest != "x86").unwrap_or(&name);
+    let (name, is_narrow) = match name.rsplit_once('-') {
+        Some((name, "32")) => (name, true),
+        Some((name, "64")) if name != "x86" => (name, false),
+        _ => (name.as_str(), is_narrow),
+    };
+    let called = |name: &str| Target::X86(x86::Processor { name: name.to_owned(), is_narrow });
     if let Some((_, llvm)) = x86::PGI_NAMES.iter().find(|(pgi, _)| *pgi == name) {
-        return Ok(Target::X86((*llvm).to_owned()));
+        return Ok(called(if is_narrow && name == "p7" { "pentium4" } else { llvm }));
     }
-    let target = Target::X86(name.to_owned());
-    let known = known_to_llvm(&target)?;
-    if known.iter().any(|known| known == name) {
-        return Ok(target);
+    let known = known_to_llvm(&called(name))?;
+    if !known.iter().any(|known| known == name) {
+        let all = x86::PGI_NAMES.iter().map(|(pgi, _)| *pgi).chain(known.iter().map(String::as_str));
+        return Err(BuildError::Options(format!("`{written}` is no x86 processor{}", suggestion(name, all))));
     }
-    let all = x86::PGI_NAMES.iter().map(|(pgi, _)| *pgi).chain(known.iter().map(String::as_str));
-    Err(BuildError::Options(format!("`{written}` is no x86 processor{}", suggestion(name, all))))
+    // LLVM aborts on a processor that lacks the mode.
+    let tools = Tools::new()?;
+    match x86::macros(&tools, &x86::Processor { name: name.to_owned(), is_narrow })? {
+        Some(macros) if macros.contains(" __SSE2__ ") => Ok(called(name)),
+        _ => Err(BuildError::Options(format!(
+            "`{written}` is too old: kernels need SSE2, and a 64-bit processor unless -m32 is given"
+        ))),
+    }
 }

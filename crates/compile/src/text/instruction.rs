@@ -1,5 +1,7 @@
 //! The parts of one instruction.
 
+use std::collections::BTreeMap;
+
 /// Each character's position and how deep in brackets it is, leaving out what is in quotes.
 fn nesting(text: &str) -> impl Iterator<Item = (usize, char, i32)> {
     let (mut depth, mut is_quoted) = (0, false);
@@ -66,6 +68,18 @@ pub fn type_of(operand: &str) -> String {
 /// The pointer of a load, a store or an address computation, with its type.
 pub fn address(line: &str) -> Option<&str> {
     matches!(opcode(line), "load" | "store" | "getelementptr").then(|| operands(line).get(1).copied()).flatten()
+}
+
+/// The pointer that another is an offset from.
+pub fn base<'a>(mut value: &'a str, definitions: &'a BTreeMap<String, String>) -> &'a str {
+    while let Some(made) = definitions.get(value) {
+        value = value_of(match opcode(made) {
+            "getelementptr" => operands(made)[1],
+            "addrspacecast" => operands(made)[0].rsplit_once(" to ").unwrap_or_default().0,
+            _ => break,
+        });
+    }
+    value
 }
 
 pub struct Call<'a> {

@@ -4,7 +4,7 @@ use super::instruction::{self, split_outside};
 use std::collections::BTreeMap;
 use std::fmt;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Metadata(BTreeMap<u32, String>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +43,7 @@ impl Metadata {
         self.0.get(&node).map_or("", String::as_str)
     }
 
-    pub fn next_number(&self) -> u32 {
+    fn next_number(&self) -> u32 {
         self.0.last_key_value().map_or(0, |(last, _)| last + 1)
     }
 
@@ -51,6 +51,11 @@ impl Metadata {
         let number = self.next_number();
         self.0.insert(number, text.into());
         number
+    }
+
+    /// A tuple that starts with itself, as loops and alias scopes do. `rest` starts with a comma, or is empty.
+    pub fn add_unique(&mut self, rest: &str) -> u32 {
+        self.add(format!("distinct !{{!{}{rest}}}", self.next_number()))
     }
 
     /// The items of a tuple, or the `key: value` pairs of a debug node.

@@ -26,7 +26,7 @@ const LINKAGES: [&str; 9] = [
     "protected",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Module {
     /// The target, types, variables, attribute groups and named metadata.
     pub lines: Vec<String>,
@@ -129,6 +129,7 @@ impl Module {
             b"i1" | b"i8" => whole(1),
             b"i16" | b"half" => whole(2),
             b"i32" | b"float" => whole(4),
+            [b'p', ..] if self.lines.iter().any(|line| line.starts_with("target datalayout = \"e-p:32:")) => whole(4),
             _ => whole(8),
         }
     }

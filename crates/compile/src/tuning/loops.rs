@@ -57,14 +57,8 @@ pub fn apply(module: &mut Module, flags: &Flags, target: &Target) {
 
 /// Whether an access is to a variable of the function itself, which the promise of independence does not cover.
 fn is_private(line: &str, definitions: &BTreeMap<String, String>) -> bool {
-    let mut source = line;
-    while let Some(made) = address(source).and_then(|pointer| definitions.get(value_of(pointer))) {
-        match opcode(made) {
-            "getelementptr" => source = made,
-            other => return other == "alloca",
-        }
-    }
-    false
+    let made = address(line).and_then(|pointer| definitions.get(instruction::base(value_of(pointer), definitions)));
+    made.is_some_and(|made| opcode(made) == "alloca")
 }
 
 /// The floating-point operations that add to, or multiply, the variable that their result is stored in.

@@ -5,23 +5,36 @@ mod inlining;
 mod loops;
 mod memory;
 mod pipeline;
+mod pointers;
 pub mod prefetch;
 pub mod profile;
+mod scopes;
 
 use crate::flags::Flags;
 use crate::target::Target;
 use crate::text::{Module, instruction};
+use crate::tools::Tools;
+use kernlens_front::BuildError;
 pub use pipeline::{clang_arguments, llc_arguments, opt_arguments};
 
 /// `libraries` are the files that `-Minline=lib` named.
-pub fn apply(module: &mut Module, flags: &Flags, target: &Target, libraries: &[String]) {
+pub fn apply(
+    tools: &Tools,
+    module: &mut Module,
+    flags: &Flags,
+    target: &Target,
+    libraries: &[String],
+) -> Result<(), BuildError> {
     set_attributes(module, flags, target);
     inlining::apply(module, flags, libraries);
     memory::apply(module, flags, target);
+    pointers::infer(tools, module, flags)?;
+    scopes::apply(module, flags);
     if flags.level() > 0 {
         loops::apply(module, flags, target);
     }
     floats::apply(module, flags, target);
+    Ok(())
 }
 
 fn set_attributes(module: &mut Module, flags: &Flags, target: &Target) {

@@ -26,11 +26,16 @@ impl List {
     }
 }
 
-pub fn clang_arguments(flags: &Flags) -> Vec<String> {
+pub fn clang_arguments(flags: &Flags, target: &Target) -> Vec<String> {
     let has_type_rules = flags.last(&["-alias=ansi", "-alias=traditional"]).is_some_and(|it| it.key == "-alias=ansi");
     let mut list = List::default();
     list.when(true, "-S -O2 -Xclang -disable-llvm-passes -gline-directives-only -fno-discard-value-names")
         .when(!has_type_rules, "-fno-strict-aliasing")
+        // Otherwise an operation could be moved in front of the test that guards it.
+        .when(
+            target.is_cpu() && flags.traps().next().is_some(),
+            "-Xclang -fexperimental-strict-floating-point -Xclang -ffp-exception-behavior=strict",
+        )
         .when(flags.is_on("-ta=fastmath"), "-cl-fast-relaxed-math");
     list.0
 }

@@ -2,8 +2,8 @@
 
 use crate::flags::Flags;
 use crate::text::{Module, instruction};
-use instruction::{address, opcode, value_of};
-use std::collections::{BTreeMap, BTreeSet};
+use instruction::{address, base, opcode, value_of};
+use std::collections::BTreeSet;
 
 const DEFAULT_LINES: u32 = 8;
 const DEFAULT_COUNT: u32 = 8;
@@ -43,13 +43,4 @@ pub fn apply(module: &mut Module, flags: &Flags) {
         }
     }
     module.append("declare void @llvm.prefetch.p1(ptr addrspace(1), i32, i32, i32)");
-}
-
-/// The pointer that another is an offset from.
-fn base<'a>(mut value: &'a str, definitions: &'a BTreeMap<String, String>) -> &'a str {
-    while let Some(from) = definitions.get(value).filter(|it| opcode(it) == "getelementptr").and_then(|it| address(it))
-    {
-        value = value_of(from);
-    }
-    value
 }

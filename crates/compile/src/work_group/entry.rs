@@ -12,14 +12,16 @@ const RANGE_GLOBAL: usize = 1;
 const RANGE_LOCAL: usize = 4;
 const RANGE_OFFSET: usize = 7;
 
-/// The masks of x86's floating-point control register.
-const TRAPS: [(&str, u32); 6] = [("inv", 7), ("denorm", 8), ("divz", 9), ("ovf", 10), ("unf", 11), ("inexact", 12)];
+/// In x86's floating-point control register.
+const FIRST_TRAP_MASK: u32 = 1 << 7;
 
 pub struct Shape {
     /// Of the kernel as written.
     pub params: Vec<String>,
     pub frame: Option<Frame>,
     pub variables: Vec<Variable>,
+    /// Whether the program asks which address space a pointer is in.
+    pub tells_spaces: bool,
 }
 
 /// Writes a function in which every variable is in memory; the optimiser tidies it.
@@ -30,6 +32,8 @@ struct Writer<'a> {
     slots: String,
     body: String,
     count: usize,
+    /// The start and the size of each piece of local memory.
+    regions: Vec<(String, String)>,
 }
 
 impl<'a> Writer<'a> {
@@ -39,7 +43,7 @@ impl<'a> Writer<'a> {
         let line = metadata.field(original, "line").unwrap_or("0").to_owned();
         let subprogram = metadata.add(metadata.text(original).to_owned());
         let place = metadata.add(format!("!DILocation(line: {line}, scope: !{subprogram})"));
-        Self { metadata, subprogram, place, slots: String::new(), body: String::new(), count: 0 }
+        Self { metadata, subprogram, place, slots: String::new(), body: String::new(), count: 0, regions: Vec::new() }
     }
 
     fn name(&mut self) -> String {
@@ -96,8 +100,7 @@ impl<'a> Writer<'a> {
         self.for_each(inner, point, body);
         let next = self.value(format!("add nuw nsw i64 {index}, 1"));
         self.act(format!("store i64 {next}, ptr {counter}"));
-        let node = self.metadata.next_number();
-        self.metadata.add(format!("distinct !{{!{node}, !{}, !{{!\"llvm.loop.unroll.disable\"}}}}", self.place));
+        let node = self.metadata.add_unique(&format!(", !{}, !{{!\"llvm.loop.unroll.disable\"}}", self.place));
         self.act(format!("br label %{name}.test, !llvm.loop !{node}"));
         self.label(&format!("{name}.end"));
     }
@@ -130,13 +133,16 @@ pub fn write(step: &Function, shape: &Shape, flags: &Flags, metadata: &mut Metad
     out.for_each(&sizes, &group, &mut |out| {
         out.act(format!("call void @{group_function}(ptr %arguments, ptr %range, ptr {group})"))
     });
-    let launch = out.finish(&symbol(step, |name| format!("{name}_launch")), "ptr %arguments, ptr %range");
+    let launch = out.finish(&symbol(step, super::launch_function), "ptr %arguments, ptr %range");
 
     let mut out = Writer::new(step, metadata);
     let record = out.slot(&format!("[{} x i64]", item::words(&shape.variables)), "8");
     let sizes = describe_group(&mut out, &record, &shape.variables);
     let arguments: String =
         shape.params.iter().enumerate().map(|(at, it)| format!(", {}", argument(&mut out, at, it))).collect();
+    if shape.tells_spaces {
+        describe_spaces(&mut out, &record);
+    }
     let call = format!("@{}(ptr {record}{arguments}", step.name);
     let restore = set_float_modes(&mut out, flags);
     match &shape.frame {
@@ -146,7 +152,8 @@ pub fn write(step: &Function, shape: &Shape, flags: &Flags, metadata: &mut Metad
     restore.into_iter().for_each(|line| out.act(line));
     let declarations = "declare i64 @llvm.umin.i64(i64, i64)\ndeclare i32 @llvm.umin.i32(i32, i32)
         declare void @llvm.x86.sse.stmxcsr(ptr)\ndeclare void @llvm.x86.sse.ldmxcsr(ptr)
-        declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)\ndeclare void @llvm.assume(i1)\n";
+        declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)\ndeclare void @llvm.assume(i1)
+        declare ptr @llvm.frameaddress.p0(i32)\n";
     [launch, out.finish(&group_function, "ptr %arguments, ptr %range, ptr %group"), declarations.into()].concat()
 }
 
@@ -158,6 +165,7 @@ fn describe_group(out: &mut Writer, record: &str, variables: &[Variable]) -> [St
         let slot = out.slot(&variable.ty, &variable.alignment);
         let address = out.value(format!("addrspacecast ptr {slot} to ptr addrspace(3)"));
         out.store("ptr addrspace(3)", &address, record, variable.word);
+        out.regions.push((slot, format!("ptrtoint (ptr getelementptr ({}, ptr null, i64 1) to i64)", variable.ty)));
     }
     [0, 1, 2].map(|dimension| {
         let [global, full, groups] = out.extent(dimension);
@@ -182,9 +190,25 @@ fn describe_group(out: &mut Writer, record: &str, variables: &[Variable]) -> [St
     })
 }
 
+/// Private and local memory are both on the stack, below this function's frame. A size of zero ends the list.
+fn describe_spaces(out: &mut Writer, record: &str) {
+    let regions = [std::mem::take(&mut out.regions), vec![("null".into(), "0".into())]].concat();
+    let list = out.slot(&format!("[{} x i64]", 2 * regions.len()), "8");
+    let top = out.value("call ptr @llvm.frameaddress.p0(i32 0)");
+    let mut store_address = |pointer: &str, array: &str, index| {
+        let number = out.value(format!("ptrtoint ptr {pointer} to i64"));
+        out.store("i64", &number, array, index);
+    };
+    store_address(&top, record, item::STACK_TOP);
+    store_address(&list, record, item::LOCAL_REGIONS);
+    regions.iter().enumerate().for_each(|(index, (start, _))| store_address(start, &list, 2 * index));
+    regions.iter().enumerate().for_each(|(index, (_, bytes))| out.store("i64", bytes, &list, 2 * index + 1));
+}
+
 /// Fetches what the caller gave for a parameter.
 fn argument(out: &mut Writer, index: usize, param: &str) -> String {
-    let (ty, given) = (instruction::type_of(param), out.load("ptr", "%arguments", index));
+    let place = out.value(format!("getelementptr ptr, ptr %arguments, i64 {index}"));
+    let (ty, given) = (instruction::type_of(param), out.value(format!("load ptr, ptr {place}")));
     let passing = instruction::split_outside(param, ' ').filter(|it| it.starts_with("byval(") || it.ends_with("ext"));
     let passing: String = passing.filter(|word| !word.starts_with('%')).map(|word| format!(" {word}")).collect();
     let value = if passing.contains("byval(") {
@@ -192,6 +216,7 @@ fn argument(out: &mut Writer, index: usize, param: &str) -> String {
     } else if ty == "ptr addrspace(3)" {
         let bytes = out.value(format!("load i64, ptr {given}"));
         let memory = out.value(format!("alloca i8, i64 {bytes}, align 128"));
+        out.regions.push((memory.clone(), bytes));
         out.value(format!("addrspacecast ptr {memory} to {ty}"))
     } else {
         out.value(format!("load {ty}, ptr {given}, align 1"))
@@ -202,7 +227,7 @@ fn argument(out: &mut Writer, index: usize, param: &str) -> String {
 /// Returns the instruction that puts the caller's modes back.
 fn set_float_modes(out: &mut Writer, flags: &Flags) -> Option<String> {
     let set = u32::from(flags.is_on("-Mflushz")) << 15 | u32::from(flags.is_on("-Mdaz")) << 6;
-    let cleared: u32 = TRAPS.iter().map(|(name, bit)| u32::from(flags.is_on(&format!("-Ktrap={name}"))) << bit).sum();
+    let cleared: u32 = flags.traps().map(|index| FIRST_TRAP_MASK << index).sum();
     if set | cleared == 0 {
         return None;
     }

@@ -16,7 +16,9 @@ pub const GLOBAL_SIZE: usize = 12;
 pub const FULL_SIZE: usize = 15;
 pub const OFFSET: usize = 18;
 pub const DIMENSIONS: usize = 21;
-const VARIABLES: usize = 22;
+pub const STACK_TOP: usize = 22;
+pub const LOCAL_REGIONS: usize = 23;
+const VARIABLES: usize = 24;
 
 #[derive(Clone)]
 pub struct Variable {

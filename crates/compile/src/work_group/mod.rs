@@ -14,13 +14,28 @@ use crate::tools::{self, Tools};
 use kernlens_front::BuildError;
 
 const BARRIER: &str = "__kernlens_barrier";
+const STACK_POINTER: &str = "__kernlens_stack_pointer";
 
 pub fn group_function(kernel: &str) -> String {
     format!("{kernel}_group")
 }
 
+pub fn launch_function(kernel: &str) -> String {
+    format!("{kernel}_launch")
+}
+
 pub fn wrap_kernels(tools: &Tools, mut module: Module, flags: &Flags, target: &Target) -> Result<Module, BuildError> {
     let kernels: Vec<_> = module.kernels().map(|kernel| kernel.name.clone()).collect();
+    let tells_spaces = module.function(STACK_POINTER).is_some();
+    if tells_spaces {
+        module.append(&format!(
+            "declare ptr @llvm.stacksave.p0()
+            define internal ptr @{STACK_POINTER}() alwaysinline {{
+                %pointer = call ptr @llvm.stacksave.p0()
+                ret ptr %pointer
+            }}"
+        ));
+    }
     retarget(&mut module, target);
     let locals = item::thread_through(&mut module, &kernels);
     let waiting = module.callers_of(|function| function.name == BARRIER);
@@ -34,14 +49,16 @@ pub fn wrap_kernels(tools: &Tools, mut module: Module, flags: &Flags, target: &T
         let params = step.params[1..].to_vec();
         let frame = waiting.contains(&step.name).then(|| barriers::cut(step));
         let variables = locals.used_by(&step.name);
-        text += &entry::write(step, &entry::Shape { params, frame, variables }, flags, &mut module.metadata);
+        text +=
+            &entry::write(step, &entry::Shape { params, frame, variables, tells_spaces }, flags, &mut module.metadata);
         step.set_inlined(true);
         step.set_linkage("internal");
     }
     module.append(&text);
     let template = module.function(kernels.first().map_or("", String::as_str)).map(|it| it.attributes.clone());
+    let is_inherited = |attribute: &&String| attribute.starts_with('"') || *attribute == "strictfp";
     for function in module.functions.iter_mut().filter(|function| function.lead.starts_with(entry::LEAD)) {
-        function.attributes = template.iter().flatten().filter(|it| it.starts_with('"')).cloned().collect();
+        function.attributes = template.iter().flatten().filter(is_inherited).cloned().collect();
         function.attributes.extend(["noinline", "nounwind", "\"probe-stack\"=\"inline-asm\""].map(str::to_owned));
     }
     Ok(module)

@@ -12,6 +12,7 @@ use kernlens_compile::flags::help;
 use kernlens_compile::resources::Report;
 use kernlens_compile::{Compiled, Product, Request, Target};
 use kernlens_front::{BuildOptions, Source};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use words::Words;
@@ -187,23 +188,27 @@ impl Options {
         let compared = self.baseline.as_ref().filter(|_| !targets.is_empty());
         let old = compared.map(|path| read(path).map_err(|it| bad_baseline(path, it))).transpose()?;
 
-        let (mut files, mut kernels, mut said) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut builds, mut kernels, mut said) = (Vec::new(), Vec::new(), BTreeSet::new());
         for target in targets {
-            let Compiled { product, kernels: measured, log, notes, feedback } = request.compile(target)?;
+            let compiled = request.compile(target)?;
+            let Compiled { log, notes, feedback, .. } = &compiled;
             // Targets have most warnings and notes in common.
-            let mut is_new =
-                |text: &String| !text.is_empty() && !said.contains(text) && (said.push(text.clone()), true).1;
+            let mut is_new = |text: &&String| !text.is_empty() && said.insert(text.to_string());
             Some(log).filter(&mut is_new).iter().for_each(console::say);
-            notes.into_iter().filter(is_new).for_each(console::note);
+            notes.iter().filter(is_new).for_each(console::note);
             if !feedback.is_empty() {
                 (targets.len() > 1).then(|| console::note(format_args!("for {target}")));
                 console::say(feedback.trim_end());
             }
-            kernels.extend(measured);
-            files.extend(
-                (request.product != Product::Nothing).then(|| (self.path_for(target, targets.len() == 1), product)),
-            );
+            kernels.extend_from_slice(&compiled.kernels);
+            builds.extend((request.product != Product::Nothing).then(|| (target.clone(), compiled)));
         }
+        if request.product == Product::Binary {
+            kernlens_compile::unify(&mut builds)?;
+        }
+        let is_alone = builds.len() == 1;
+        let mut files: Vec<_> =
+            builds.into_iter().map(|(target, it)| (self.path_for(&target, is_alone), it.product)).collect();
         let report = Report::new(kernels);
         let compare = |(path, old): (&PathBuf, Report)| {
             report.changes_since(&old, self.tolerance).map_err(|it| bad_baseline(path, it))

@@ -62,6 +62,8 @@
 // -ta=tesla + -ta=multicore: gains k_launch
 // -O2 + -ta=spirv: gains OpEntryPoint Kernel
 // -Minfo + -ta=klp: gains block0
+// -O2 + -m32: gains %esp
+// -O2 + -tp=k8-32: gains %esp
 // -ta=spirv + -m32: gains Physical32
 // -ta=spirv -m32 + -m64: gains Physical64
 kernel void k(global float *a, global float *b, int n) {
@@ -249,3 +251,30 @@ kernel void k(global int *a, int x) { a[0] = square(x) + square(x); }
 // -ta=tesla -cl-std=CL2.0 -Mipa=noglobals,noconst + -Mipa=globals: loses ld\.global
 static global int table[4] = {4, 3, 2, 1};
 kernel void k(global int *a) { a[0] = table[2]; }
+
+// -ta=tesla -Mipa + -Mipa=ptr: fewer ld\.(local\.)?b32
+// -ta=tesla -Mipa=fast + -Mipa=noptr: more ld\.(local\.)?b32
+// -ta=tesla -Mipa + -Mipa=align: gains st\.(local\.)?v[24]
+__attribute__((noinline)) void fill(int *to, int *from, int n) {
+  int x = from[n];
+  to[0] = x + 1, to[1] = x + 2, to[2] = x + 3, to[3] = x + 4;
+  to[n] += from[n];
+}
+kernel void k(global int *a, int n) {
+  int first[4] __attribute__((aligned(16))), second[4] = {a[0], a[1], a[2], a[3]}, third[4] __attribute__((aligned(16)));
+  fill(first, second, n);
+  fill(third, first, n);
+  a[0] = third[n];
+}
+
+// -ta=tesla -cl-std=CL2.0 + -Msafeptr=local: fewer ld\.global\.b32
+// -ta=tesla -cl-std=CL2.0 + -Msafeptr=auto: fewer ld\.global\.b32
+// -ta=tesla -cl-std=CL2.0 + -Msafeptr=static: fewer ld\.global\.b32
+// -ta=tesla -cl-std=CL2.0 -alias=ansi + -Msafeptr=global: fewer ld\.global\.b32
+global int *global to, *global from;
+static global int *global static_to, *global static_from;
+#define TWICE(to, from) to[0] = from[0] + 1; to[9] = from[0]
+kernel void set(global int *a, int n) { static_to = a, static_from = a + n; }
+kernel void locals(global int *a, int n) { global int *p = a, *q = a + n; TWICE(p, q); }
+kernel void statics() { TWICE(static_to, static_from); }
+kernel void globals() { TWICE(to, from); }

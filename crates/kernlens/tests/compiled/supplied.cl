@@ -54,6 +54,8 @@ void mathematics(global int *wrong, float x) {
 }
 
 void integers(global int *wrong, int l) {
+  CHECK(mad_sat((long)l, 0L, LONG_MIN + 1) == LONG_MIN + 1 && mad_sat(1L << 32, 1L << 31, -10L - l) == LONG_MAX - 9 - l);
+  CHECK(all(mad_sat((long2)(-5, LONG_MAX), (long2)(5 + l), (long2)(LONG_MIN + 3, 0)) == (long2)(LONG_MIN, LONG_MAX)));
   CHECK(dot((char4)(1, -2, 3, l), (uchar4)(200, 2, 3, 4)) == 205 + 4 * l);
   CHECK(bitfield_extract_signed(0xf00 + l, 8, 4) == -1 && bitfield_extract_unsigned((short2)(l, -1), 12, 4).y == 15);
   CHECK(bitfield_insert(-1, l, 8, 8) == (0xffff00ff | l << 8) && bit_reverse((uchar)(l | 1)) >= 128);
@@ -77,6 +79,11 @@ kernel void supplied(global int *wrong, global int *data, local int *copy, const
   while (!atomic_compare_exchange_weak(&count, &seen, seen + 1)) {}
   barrier(CLK_LOCAL_MEM_FENCE);
   CHECK(atomic_load(&count) == 3 * n);
+
+  int *own = kept;
+  CHECK(to_global(data) == data && to_local(copy + 1) == copy + 1 && to_local(&grid[1][2]) && to_private(own) == kept);
+  CHECK(!to_global(own) && !to_global(copy) && !to_local(own) && !to_local(data) && !to_private(&grid[0][0]));
+  CHECK(get_fence(copy) == CLK_LOCAL_MEM_FENCE && isnan(nan((ushort)l)) && vload2(1, table).y == 3);
 
   work_groups(wrong, l, n);
   sub_groups(wrong, l);

@@ -1,5 +1,6 @@
 //! SPIR-V, which is always validated.
 
+pub mod lines;
 mod repair;
 
 use crate::text::Module;

@@ -14,6 +14,9 @@ pub fn apply(module: &mut Module) {
         function.name = substitute(&function.name);
         let mut count = 0;
         for line in function.lines_mut() {
+            if let Some(as_integers) = compare_addresses(line) {
+                *line = as_integers;
+            }
             let Some(call) = instruction::call(line) else { continue };
             let mut before = String::new();
             let mut arguments: Vec<_> = split_outside(call.arguments, ',').map(str::to_owned).collect();
@@ -36,6 +39,22 @@ pub fn apply(module: &mut Module) {
     let mut seen = std::collections::BTreeSet::new();
     module.functions.retain(|function| seen.insert(function.name.clone()));
     module.append(&added);
+}
+
+/// The back end would compare pointers that it has given different types.
+fn compare_addresses(line: &str) -> Option<String> {
+    let (result, parts) =
+        (instruction::result(line).filter(|_| instruction::opcode(line) == "icmp")?, instruction::operands(line));
+    let (test, left) = parts[0].split_once(' ').filter(|(_, left)| left.starts_with("ptr ") && parts[1] != "null")?;
+    // A name that is a number cannot be made longer.
+    let name = format!("%address.{}", &result[1..]);
+    Some(format!(
+        "{name}.left = ptrtoint {left} to i64
+        {name}.right = ptrtoint {} {} to i64
+        {result} = icmp {test} i64 {name}.left, {name}.right",
+        type_of(left),
+        parts[1]
+    ))
 }
 
 fn string_type(line: &str) -> Option<(&str, &str)> {

@@ -35,6 +35,23 @@ fn feedback_has_pgi_s_layout_and_only_the_topics_that_were_asked_for() {
 }
 
 #[test]
+fn messages_about_an_inlined_body_stand_under_its_call() {
+    let folder = Folder::with_source(
+        "void scale(global float *a, int n) {
+          for (int i = 0; i < n; i++) a[i] *= 3;
+        }
+        kernel void k(global float *a, int n) {
+          scale(a, n);
+        }",
+    );
+    expect![[r#"
+        k:
+              5, scale inlined, size=5 (inline) file k.cl (1)
+                  2, Generated vector simd code for the loop
+    "#]].assert_eq(&folder.compile("k.cl -tp haswell -Minfo=inline,vect").stderr);
+}
+
+#[test]
 fn help_explains_one_flag_in_any_of_its_forms() {
     let help = |flag| Folder::new().compile(&format!("-help {flag}")).stdout;
     assert!(help("-fast").contains("-O2 -Munroll=c:1 -Mnoframe"));

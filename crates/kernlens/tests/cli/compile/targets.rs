@@ -13,8 +13,8 @@ fn supplied() -> Folder {
 
 /// Links `k.o` with a C program, and returns what that prints.
 #[cfg(target_arch = "x86_64")]
-fn run_object(folder: &Folder, program: &str) -> String {
-    folder.finish(folder.command("cc").args([program, "k.o", "-o", "program"]).output()).expect(0, "");
+fn run_object(folder: &Folder, words: &str) -> String {
+    folder.finish(folder.command("cc").args(["k.o", "-o", "program"]).args(words.split(' ')).output()).expect(0, "");
     folder.finish(folder.command(folder.path("program")).output()).expect(0, "").stdout.clone()
 }
 
@@ -47,9 +47,63 @@ fn x86_objects_take_offsets_partial_groups_and_vectors_in_printf() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn x86_objects_run_with_32_bit_pointers() {
+    let folder = supplied();
+    folder.compile("supplied.cl -cl-std=CL2.0 -tp p7-32 -O1 --format none -o k.o").expect(0, "");
+    assert_eq!(run_object(&folder, "supplied.c -m32 -lm"), "0 420");
+    folder.write("k.cl", "struct pair { int a; long b; };\nkernel void k(global struct pair *p) { p->b = 1; }");
+    folder.compile("k.cl -m32").expect(3, "`struct pair` on 32-bit x86");
+    folder.compile("k.cl -m32 -ta=tesla").expect(0, "`-m32` has no effect on sm_80");
+    folder.compile("k.cl -tp pentium4").expect(2, "too old");
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn an_object_for_several_processors_picks_the_best_that_runs_here() {
+    // Only a version with FMA keeps the low bit of the product. No processor that runs tests has FMA4 and XOP.
+    let folder = Folder::with_source(r#"kernel void k(float x) { printf("%d", x * x - (1 + 0x1p-11f) != 0); }"#);
+    folder.write(
+        "main.c",
+        "void k_launch(void **, long *);
+        int main(void) { k_launch((void *[]){&(float){1 + 0x1p-12f}}, (long[]){1, 1, 1, 1, 1, 1, 1, 0, 0, 0}); }",
+    );
+    let has_fma = u8::from(is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")).to_string();
+    for (processors, output) in [("k8,haswell", has_fma.as_str()), ("bulldozer,px", "0")] {
+        folder.compile(&format!("k.cl -tp {processors} -o k.o")).expect(0, "");
+        assert_eq!(run_object(&folder, "main.c"), output, "{processors}");
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn x86_objects_trap_only_what_the_source_does() {
+    let folder = Folder::with_source(
+        "kernel void k(global float *a, float zero) { float x = a[get_global_id(0)]; a[get_global_id(0)] = x != zero ? 1 / x : 0; }",
+    );
+    folder.write(
+        "main.c",
+        r#"#include <signal.h>
+        #include <unistd.h>
+        void k_launch(void **, long *);
+        static void trapped(int number) { _exit(write(1, " trapped", 8) != 8); }
+        int main(void) {
+          static float all[64], *a = all;
+          signal(SIGFPE, trapped);
+          for (float zero = 0; zero < 2; zero++) {
+            k_launch((void *[]){&a, &zero}, (long[]){1, 64, 1, 1, 64, 1, 1, 0, 0, 0});
+            if (write(1, "ran", 3) != 3) return 1;
+          }
+        }"#,
+    );
+    folder.compile("k.cl -Ktrap=fp -o k.o").expect(0, "");
+    assert_eq!(run_object(&folder, "main.c"), "ran trapped");
+}
+
+#[test]
 fn the_supplied_built_ins_leave_no_symbol_open_on_any_gpu() {
     let folder = supplied();
-    folder.compile("supplied.cl -cl-std=CL2.0 -ta=tesla:cc90,radeon:gfx1100,gfx90a -o out").expect(0, "");
+    folder.compile("supplied.cl -cl-std=CL2.0 -ta=tesla:cc90,radeon:gfx1100,gfx90a,spirv -o out").expect(0, "");
     assert!(!folder.read("out.sm_90.ptx").contains(".extern"));
     // The linker refuses open symbols.
     assert!(["out.gfx1100.hsaco", "out.gfx90a.hsaco"].iter().all(|name| folder.bytes(name).starts_with(b"\x7fELF")));
@@ -104,7 +158,7 @@ fn several_files_and_cpp_are_linked_for_every_target() {
 #[test]
 fn assembly_has_the_source_lines() {
     let folder = Folder::with_source(SAXPY);
-    for target in ["-ta=tesla", "-ta=radeon", "-tp=zen4"] {
+    for target in ["-ta=tesla", "-ta=radeon", "-ta=spirv", "-tp=zen4"] {
         assert!(folder.compile(&format!("k.cl -S {target}")).stdout.contains("k.cl:3: y[i] += a * x[i];"), "{target}");
     }
 }

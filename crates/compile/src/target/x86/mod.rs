@@ -1,16 +1,35 @@
 //! x86 processors: their names, the block operations that LLVM calls, and cycles from llvm-mca.
 
+pub mod narrow;
+mod unified;
+
 use super::Target;
 use crate::listing::Listing;
 use crate::resources::{LoopCost, Resources};
 use crate::tools::{self, Tools};
 use kernlens_front::BuildError;
 use std::collections::{BTreeMap, BTreeSet};
+pub use unified::unify;
 
 pub const THIS_PROCESSOR: &str = if cfg!(target_arch = "x86_64") { "native" } else { "x86-64-v3" };
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Processor {
+    /// LLVM's name for it.
+    pub name: String,
+    /// Whether pointers have 32 bits.
+    pub is_narrow: bool,
+}
+
+impl Processor {
+    pub fn triple(&self) -> &'static str {
+        if self.is_narrow { "i686-unknown-linux-gnu" } else { "x86_64-unknown-linux-gnu" }
+    }
+}
+
 /// PGI's names, and LLVM's for the same processors.
-pub const PGI_NAMES: [(&str, &str); 22] = [
+pub const PGI_NAMES: [(&str, &str); 23] = [
+    ("generic", "x86-64"),
     ("host", THIS_PROCESSOR),
     ("native", THIS_PROCESSOR),
     ("px", "x86-64"),
@@ -34,6 +53,13 @@ pub const PGI_NAMES: [(&str, &str); 22] = [
     ("haswell", "haswell"),
     ("skylake", "skylake-avx512"),
 ];
+
+/// What C defines for it, which names its features. `None` if it has no mode with this width of pointer.
+pub fn macros(tools: &Tools, processor: &Processor) -> Result<Option<String>, BuildError> {
+    let model = format!("-march={}", processor.name);
+    let arguments = ["-target", processor.triple(), &model, "-dM", "-E", "-x", "c", "-"];
+    Ok(tools.attempt(tools::CLANG, arguments, "")?.ok().map(|printed| printed.text()))
+}
 
 const COPY_FORWARDS: &str = "movq %rdi, %rax; movq %rdx, %rcx; rep movsb; retq";
 
