@@ -75,7 +75,13 @@ impl Build<'_> {
         }
         self.more_sources.extend(libraries);
         self.compiled.log = logs.join("\n");
-        let module = self.link(&texts)?;
+        let mut module = self.link(&texts)?;
+        if matches!(self.target, Target::Nvidia(_) | Target::Amd(_)) {
+            let renamed = text::use_ascii_names(&mut module).into_iter();
+            self.compiled
+                .notes
+                .extend(renamed.map(|(old, new)| format!("on GPUs, the kernel `{old}` is called `{new}`")));
+        }
         refuse_recursion(&module)?;
         if self.target.is_narrow_cpu() {
             x86::narrow::check_layouts(&module)?;

@@ -175,6 +175,9 @@ impl Flags {
             Some(value) if is_number && !value.parse().is_ok_and(|number: u32| number <= GREATEST_NUMBER) => {
                 return Err(FlagError(format!("`{word}` needs a whole number from 0 to {GREATEST_NUMBER}")));
             }
+            Some(bits) if key == "-Mvect=simd" && !["0", "128", "256", "512"].contains(&bits) => {
+                return Err(FlagError(format!("`{word}` needs 128, 256 or 512")));
+            }
             _ => {}
         }
         self.settings.push(Setting {

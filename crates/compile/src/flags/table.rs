@@ -161,6 +161,8 @@ const WHOLE_PROGRAM: &[Row] = &[
     row("=reshape", Nothing, "It is for Fortran"),
     row("=force", Nothing, "Everything is rebuilt each time"),
     row("=jobs:<N>", Nothing, "The program is optimised in one piece"),
+    row("-create-library", Nothing, "Give all the files at once; functions that no kernel calls are dropped"),
+    row("-enable-link-options", Nothing, "Options apply to all the files"),
     row("-Mpfi", Simulator, "Count branches and loop trips, and add them to `pgfi.out`"),
     row("=file:<FILE>", Simulator, "Use this file"),
     row("=indirect", Host, "Count the targets of indirect calls"),

@@ -41,6 +41,7 @@ fn mistakes_are_refused_with_the_nearest_name() {
         ("-Mvect=asoc", "`assoc`"),
         ("-ta=telsa:cc90", "`tesla`"),
         ("-Munroll=c:x", "whole number"),
+        ("-Mvect=simd:64", "128"),
         ("-Munroll=c", "needs a value"),
         ("-tp", "needs a value"),
         ("-Mdse=all", "no sub-options"),

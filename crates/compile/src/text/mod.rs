@@ -3,10 +3,12 @@
 //! Only text that LLVM 22 itself has printed is read, so the layout is known: one instruction a line. LLVM checks
 //! every edit when it reads the result.
 
+mod ascii;
 pub mod instruction;
 mod loops;
 mod metadata;
 
+pub use ascii::use_ascii_names;
 use instruction::{closing, split_outside};
 pub use kernlens_front::BODY_PREFIX;
 pub use loops::Loop;

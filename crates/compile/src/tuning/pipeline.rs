@@ -75,6 +75,8 @@ pub fn opt_arguments(flags: &Flags, target: &Target) -> Vec<String> {
         .when(!disabled.0.is_empty(), &format!("-opt-disable={}", disabled.0.join(",")))
         // Otherwise asking for SIMD in one loop would also permit regrouping its sums.
         .when(flags.is_off("-Mvect=sizelimit") || flags.is_off("-Mdepchk"), "-hints-allow-reordering=false")
+        // A loop's sum as a formula takes integers of 33 or 65 bits.
+        .when(matches!(target, Target::Spirv { .. }), "-replexitval=never")
         .when(flags.is_off("-Mpre"), "-enable-pre=false")
         .when(flags.is_off("-Mpre") && !flags.is_on("-Mlre"), "-enable-load-pre=false")
         // A dependence that has moved into a register can no longer be split off.

@@ -62,7 +62,7 @@ struct Options {
     build_options: Vec<String>,
 
     /// How the resource report is printed
-    #[arg(long, value_enum, default_value_t = Format::Table)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Table)]
     format: Format,
 
     /// Write the resource report to a JSON file too

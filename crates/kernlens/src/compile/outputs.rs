@@ -42,6 +42,7 @@ fn stage(path: &Path, contents: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     if path.is_dir() {
         return Err(io::ErrorKind::IsADirectory.into());
     }
+    folder.metadata()?;
     let made = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
     // Its own message would name the temporary file.
     let mut file = made.map_err(|error| io::Error::from(error.kind()))?;

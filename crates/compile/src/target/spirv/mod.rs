@@ -2,6 +2,7 @@
 
 pub mod lines;
 mod repair;
+mod stand_ins;
 
 use crate::text::Module;
 use crate::tools::{self, Tools};
@@ -9,12 +10,14 @@ use kernlens_front::BuildError;
 
 /// A module only declares those that it uses.
 const EXTENSIONS: &str = "-spirv-ext=+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,\
-    +SPV_EXT_shader_atomic_float16_add,+SPV_KHR_subgroup_rotate,+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product";
+    +SPV_EXT_shader_atomic_float16_add,+SPV_KHR_subgroup_rotate,+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,\
+    +SPV_EXT_relaxed_printf_string_address_space";
 
 pub fn generate(tools: &Tools, mut module: Module) -> Result<Vec<u8>, BuildError> {
     repair::apply(&mut module);
     // Drivers optimise again, and the back end's own passes make types that SPIR-V lacks.
     let binary = tools.run(tools::LLC, ["-O0", "-filetype=obj", EXTENSIONS], module.to_string())?.output;
+    let binary = repair::spell_out_zeros(&binary);
     match tools.attempt(tools::SPIRV_VAL, ["-"], &binary)? {
         Ok(_) => Ok(binary),
         Err(log) => Err(BuildError::Internal(format!("LLVM made SPIR-V that is not valid\n{log}"))),

@@ -1,14 +1,19 @@
 //! Avoids what LLVM 22's SPIR-V back end gets wrong.
 
+use super::stand_ins;
 use crate::text::{Function, Metadata, Module, instruction};
 use instruction::{split_outside, type_of, value_of};
-use kernlens_front::Mangled;
 use std::collections::BTreeMap;
 
 pub fn apply(module: &mut Module) {
     // The constructors stay as a kernel, which the host enqueues.
     module.lines.retain(|line| !line.starts_with("@llvm.global_ctors"));
-    let mut added: String = module.functions.iter().filter_map(any_or_all).collect();
+    let own: BTreeMap<_, _> =
+        module.functions.iter().filter_map(|it| Some((it.name.clone(), stand_ins::write(it)?))).collect();
+    let mut added: String = own.values().map(String::as_str).collect();
+    let substitute = |symbol: &str| {
+        if own.contains_key(symbol) { stand_ins::name_for(symbol) } else { without_weak_exchange(symbol) }
+    };
     let strings: BTreeMap<_, _> = module.lines.iter().filter_map(|line| string_type(line)).collect();
     for function in &mut module.functions {
         function.name = substitute(&function.name);
@@ -62,39 +67,11 @@ fn string_type(line: &str) -> Option<(&str, &str)> {
     Some((line.split(' ').next()?, array))
 }
 
-fn substitute(symbol: &str) -> String {
-    match Mangled::parse(symbol).map(|mangled| mangled.name) {
-        Some("any" | "all") if !symbol.ends_with('v') => format!("kernlens.{symbol}"),
-        // SPIR-V 1.4 dropped the weak form.
-        _ => symbol
-            .replace("_Z28atomic_compare_exchange_weak", "_Z30atomic_compare_exchange_strong")
-            .replace("_Z37atomic_compare_exchange_weak", "_Z39atomic_compare_exchange_strong"),
-    }
-}
-
-/// The back end passes integers to instructions that want truth values.
-fn any_or_all(function: &Function) -> Option<String> {
-    let name = substitute(&function.name);
-    let Mangled { name: plain, params } =
-        Mangled::parse(name.strip_prefix("kernlens.").filter(|_| !function.is_defined())?)?;
-    let (ty, shape) = (type_of(function.params.first()?), params.first()?.ty);
-    let (part, join) = (format!("i{}", shape.scalar.bits()), if plain == "all" { "and" } else { "or" });
-    let mut body = match shape.is_vector() {
-        true => format!("%joined0 = extractelement {ty} %x, i32 0\n"),
-        false => format!("%joined0 = or {ty} %x, 0\n"),
-    };
-    for at in 1..shape.components {
-        body += &format!("%part{at} = extractelement {ty} %x, i32 {at}\n");
-        body += &format!("%joined{at} = {join} {part} %joined{}, %part{at}\n", at - 1);
-    }
-    Some(format!(
-        "define internal spir_func i32 @{name}({ty} %x) {{
-            {body}%holds = icmp slt {part} %joined{}, 0
-            %result = zext i1 %holds to i32
-            ret i32 %result
-        }}\n",
-        shape.components - 1
-    ))
+/// SPIR-V 1.4 dropped the weak form.
+fn without_weak_exchange(symbol: &str) -> String {
+    symbol
+        .replace("_Z28atomic_compare_exchange_weak", "_Z30atomic_compare_exchange_strong")
+        .replace("_Z37atomic_compare_exchange_weak", "_Z39atomic_compare_exchange_strong")
 }
 
 /// The back end guesses what a parameter points at from its uses, which the optimiser turns into byte offsets.
@@ -129,4 +106,29 @@ fn pointee(written: &str) -> Option<String> {
         _ => return None,
     };
     Some(if count.is_empty() { scalar.into() } else { format!("<{} x {scalar}>", count.trim_end_matches(')')) })
+}
+
+/// The back end writes an integer zero as `OpConstantNull`, but only an `OpConstant` may index a struct.
+pub fn spell_out_zeros(binary: &[u8]) -> Vec<u8> {
+    const HEADER_WORDS: usize = 5;
+    const TYPE_INT: u32 = 21;
+    const CONSTANT: u32 = 43;
+    const CONSTANT_NULL: u32 = 46;
+    let words: Vec<_> = binary.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)).collect();
+    let (header, mut rest) = words.split_at(HEADER_WORDS.min(words.len()));
+    let (mut out, mut index_type) = (header.to_vec(), None);
+    while let Some((instruction, after)) =
+        rest.first().and_then(|first| rest.split_at_checked((first >> 16).max(1) as usize))
+    {
+        match (instruction[0] & 0xffff, &instruction[1..]) {
+            (CONSTANT_NULL, &[ty, id]) if Some(ty) == index_type => out.extend([4 << 16 | CONSTANT, ty, id, 0]),
+            (TYPE_INT, &[id, 32, _]) => {
+                index_type = Some(id);
+                out.extend(instruction);
+            }
+            _ => out.extend(instruction),
+        }
+        rest = after;
+    }
+    out.into_iter().flat_map(u32::to_le_bytes).collect()
 }

@@ -48,7 +48,8 @@ fn messages_about_an_inlined_body_stand_under_its_call() {
         k:
               5, scale inlined, size=5 (inline) file k.cl (1)
                   2, Generated vector simd code for the loop
-    "#]].assert_eq(&folder.compile("k.cl -tp haswell -Minfo=inline,vect").stderr);
+    "#]]
+    .assert_eq(&folder.compile("k.cl -tp haswell -Minfo=inline,vect").stderr);
 }
 
 #[test]

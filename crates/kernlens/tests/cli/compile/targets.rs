@@ -111,13 +111,52 @@ fn the_supplied_built_ins_leave_no_symbol_open_on_any_gpu() {
 
 #[test]
 fn portable_outputs_run_in_the_simulator() {
-    let source = "kernel void k(global int *a) { a[get_global_id(0)] = work_group_reduce_add(a[get_global_id(0)]); }";
-    let folder = Folder::with_source(source);
-    for name in ["k.spv", "k.klp"] {
-        folder.compile(&format!("k.cl -cl-std=CL2.0 -o {name}")).expect(0, "");
+    let folder = Folder::with_source(
+        "kernel void k(global int *a) {
+          struct { int id, total; } own = {get_global_id(0)};
+          a[own.id] = own.total + work_group_reduce_add(a[own.id]);
+        }",
+    );
+    for (name, level) in [("k.spv", "-O0"), ("k.spv", "-O2"), ("k.klp", "")] {
+        folder.compile(&format!("k.cl -cl-std=CL2.0 {level} -o {name}")).expect(0, "");
         folder.write("k.sim", format!("{name}\nk\n4 1 1\n2 1 1\n<size=16 int range=1:1:4 dump>"));
         folder.sim(&["k.sim"]).expect_values("3 3 7 7");
     }
+}
+
+#[test]
+fn spirv_converts_integers_as_the_source_does() {
+    let types = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"];
+    let pairs = types.iter().flat_map(|from| types.map(|to| (from, to)));
+    let calls = pairs.map(|(from, to)| format!("h = h * 31 + convert_{to}_sat(({from})x) + convert_{to}2_rte(({from}2)x).y + convert_{to}3_sat(({from}3)x).z;"));
+    let source = format!(
+        "kernel void k(global long *a) {{
+          long x = a[get_global_id(0)];
+          ulong h = convert_float((float)(char)x) + ldexp((float2)100, 3).y;
+          {}
+          a[get_global_id(0)] = h;
+        }}",
+        calls.collect::<String>()
+    );
+    let launch = "6 1 1\n1 1 1\n<size=48 dump> -1 200 -40000 3000000000 -9223372036854775807 9223372036854775807";
+    let folder = Folder::with_kernel(&source, launch);
+    folder.compile("k.cl -o k.spv").expect(0, "");
+    folder.write("spirv.sim", format!("k.spv\nk\n{}", launch.replace("dump", "long dump")));
+    folder.sim(&["spirv.sim"]).expect_values(&folder.sim(&["k.sim"]).values());
+}
+
+#[test]
+fn files_as_people_save_them_compile_for_every_target() {
+    let folder = Folder::new();
+    let source =
+        "\u{feff}constant int maß[2] = {1, 2};\r\n\r\nkernel void größe(global int *a) {\r\n  *a = maß[*a];\r\n}";
+    let mut command = folder.write("my fïle.CL", source).command(KERNLENS);
+    command.args(["compile", "my fïle.CL", "-ta=tesla,radeon,host,spirv", "-S"]);
+    let run = folder.finish(command.output());
+    run.expect(0, "on GPUs, the kernel `größe` is called `gr_C3_B6_C3_9Fe`");
+    assert!(
+        ["//", ";", "#"].iter().all(|start| run.stdout.contains(&format!("{start} my fïle.CL:4: *a = maß[*a];\n")))
+    );
 }
 
 #[test]
