@@ -2,10 +2,10 @@
 
 import argparse
 import ctypes
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -23,13 +23,19 @@ TARGETS = {
 LEVELS = ["-O0", "-O2", "-fast"]
 
 
+def cpu_seconds() -> float:
+    """The back ends run one after another, so this is what a build takes on an idle machine."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def build(kernlens: Path, workload: Workload, output: Path, level: str) -> float:
     command = [kernlens, "compile", workload.source, *workload.options, TARGETS[output.suffix[1:]], level, "-o", output]
-    start = time.perf_counter()
+    start = cpu_seconds()
     run = subprocess.run([str(word) for word in command], capture_output=True, text=True)
     if run.returncode != 0:
         sys.exit(f"{workload.sim.name} {level} {output.suffix}: {run.stderr}")
-    return time.perf_counter() - start
+    return cpu_seconds() - start
 
 
 def run_object(workload: Workload, path: Path) -> list[Any]:

@@ -69,7 +69,7 @@ impl Build<'_> {
                 )));
             }
             let output = clang::run(&arguments, &self.tools.toolchain, source, options)?;
-            texts.push(String::from_utf8_lossy(&output.bitcode).into_owned());
+            texts.push(without_constructor_keys(&String::from_utf8_lossy(&output.bitcode)));
             logs.extend((!output.log.is_empty()).then_some(output.log));
             self.more_sources.extend(output.headers);
         }
@@ -148,6 +148,7 @@ impl Build<'_> {
         tuning::hide_helpers(&mut optimised);
         if target.is_cpu() {
             tuning::prefetch::apply(&mut optimised, flags);
+            x86::supply_double_to_half(&mut optimised);
         }
         match target {
             Target::Spirv { .. } => self.finish_portable(optimised, module, &mut feedback)?,
@@ -263,6 +264,15 @@ impl Build<'_> {
             (Product::Binary, _) => plain.into_bytes(),
         };
         Ok(())
+    }
+}
+
+/// For an inline variable, clang lists a pointer of a type that LLVM refuses. It only serves to drop duplicates.
+fn without_constructor_keys(text: &str) -> String {
+    let key = regex_lite::Regex::new(r"ptr addrspace\(1\) @\S+ \}").expect("the pattern is valid");
+    match text.lines().find(|line| line.starts_with("@llvm.global_ctors")) {
+        Some(list) => text.replace(list, &key.replace_all(list, "ptr null }")),
+        None => text.to_owned(),
     }
 }
 

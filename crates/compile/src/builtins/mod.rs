@@ -5,7 +5,7 @@ mod wrappers;
 
 use crate::target::Target;
 use crate::target::x86::narrow;
-use crate::text::{Module, instruction};
+use crate::text::{Function, Module, instruction};
 use crate::tools::{self, Tools};
 use kernlens_front::{BuildError, BuildOptions, Mangled, Source, clang};
 use std::path::PathBuf;
@@ -16,6 +16,7 @@ const LIBRARY: &str = concat!(
     include_str!("groups.clcpp"),
     include_str!("integers.clcpp"),
     include_str!("halves.clcpp"),
+    include_str!("corrections.clcpp"),
 );
 
 const SCRATCH: &str = "__kernlens_scratch";
@@ -41,6 +42,7 @@ pub fn link(tools: &Tools, target: &Target, mut module: Module, flushes: bool) -
     let library = if matches!(target, Target::Amd(_)) { "amdgcn-amd-amdhsa.bc" } else { "nvptx64--.bc" };
     libraries.push(tools.need(tools::LIBCLC)?.join(library));
     let mut linked = link_needed(tools, &module, libraries)?;
+    saturate_table_indices(&mut linked);
     if linked.function(SCRATCH).is_some() {
         let words = most_items(target) / target.lanes() + 1;
         linked.append(&format!(
@@ -51,6 +53,20 @@ pub fn link(tools: &Tools, target: &Target, mut module: Module, flushes: bool) -
         ));
     }
     Ok(linked)
+}
+
+/// libclc makes indices from floats and counts on AMD's conversion, which saturates and makes NaN zero.
+fn saturate_table_indices(module: &mut Module) {
+    let reads_table = |function: &Function| function.lines().any(|line| line.to_lowercase().contains("_tbl"));
+    for function in module.functions.iter_mut().filter(|function| !function.is_written() && reads_table(function)) {
+        for line in function.lines_mut().filter(|line| instruction::opcode(line) == "fptosi") {
+            if let Some((result, (value, ty))) =
+                instruction::result(line).zip(instruction::operands(line)[0].rsplit_once(" to "))
+            {
+                *line = format!("{result} = call {ty} @llvm.fptosi.sat({value})");
+            }
+        }
+    }
 }
 
 fn link_needed(tools: &Tools, module: &Module, libraries: Vec<PathBuf>) -> Result<Module, BuildError> {
@@ -86,7 +102,7 @@ fn describe(module: &Module, symbol: &str) -> (String, bool) {
 }
 
 /// Refuses the calls that a kernel can reach and that nothing defines, each at its line. A target that leaves
-/// built-ins to the driver has them all.
+/// built-ins to the driver has all that LLVM can translate.
 pub fn check_complete(module: &Module, target: &Target) -> Result<(), BuildError> {
     let reached = module.depths_below(|function| function.is_kernel());
     let is_provided = |name: &str| ["llvm.", "__kernlens_", "printf", "vprintf"].iter().any(|it| name.starts_with(it));
@@ -100,7 +116,7 @@ pub fn check_complete(module: &Module, target: &Target) -> Result<(), BuildError
         let place = module.metadata.place_of(line).map(|place| format!("{place}: ")).unwrap_or_default();
         match describe(module, callee) {
             (name, false) => undefined.push(format!("{place}`{name}` is declared, but none of the files defines it")),
-            _ if matches!(target, Target::Spirv { .. }) => {}
+            (name, true) if matches!(target, Target::Spirv { .. }) && name != "enqueue_kernel" => {}
             // It comes with a call that reads an image.
             (name, true) if name == "translate_sampler_initializer" => has_sampler = true,
             (name, true) => lacking.push(format!("\n{place}`{name}` is not available")),

@@ -93,6 +93,8 @@ fn supplied(name: &str, params: &[Param], arguments: &[String], target: &Target)
     let name = match name.as_str() {
         "dot" if !first?.scalar.is_float() => "integer_dot".into(),
         "mad_sat" if first?.scalar == Scalar::I64 && params[0].signed => "long_mad_sat".into(),
+        "ldexp" if first?.scalar == Scalar::F64 && !matches!(target, Target::Amd(_)) => "exact_ldexp".into(),
+        _ if name.starts_with("convert_") && first?.scalar.is_float() => return saturating(&name),
         _ => name,
     };
     match mark(&name, target) {
@@ -108,6 +110,18 @@ fn supplied(name: &str, params: &[Param], arguments: &[String], target: &Target)
             mark(family, target).map(|_| format!("return supplied::{family}(supplied::op_{operation}(), {list});"))
         }),
     }
+}
+
+/// For a name such as `convert_uchar4_sat_rte`.
+fn saturating(name: &str) -> Option<String> {
+    let (ty, rounding) = name.strip_prefix("convert_")?.split_once("_sat")?;
+    let round = match rounding {
+        "_rte" => "rint",
+        "_rtp" => "ceil",
+        "_rtn" => "floor",
+        _ => "",
+    };
+    Some(format!("return supplied::saturated<{}>({round}(halves::widen(a0)));", ty.trim_end_matches(char::is_numeric)))
 }
 
 /// Functions of `half`, where libclc has none.

@@ -69,7 +69,7 @@ impl Feedback<'_> {
             self.inlined_at = self.only_call(&remark.place, &holder, &calls).filter(|_| pass != "inline");
             match (pass, name) {
                 // These are now about a loop further out.
-                ("gvn" | "licm", _) if around.is_some_and(|start| gone.contains(&start)) => {}
+                ("gvn", "LoadPRE") | ("licm", _) if around.is_some_and(|start| gone.contains(&start)) => {}
                 ("inline", name) => self.note_call(name, &remark),
                 ("loop-vectorize", name) => self.note_simd(name, &remark, &reducing),
                 (pass, name) => self.note_other(pass, name, &remark),

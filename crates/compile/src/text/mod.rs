@@ -175,7 +175,7 @@ fn distances<'a>(
     found
 }
 
-fn parse_blocks<'a>(lines: &mut dyn Iterator<Item = &'a str>) -> Vec<Block> {
+fn parse_blocks(lines: &mut dyn Iterator<Item = &str>) -> Vec<Block> {
     let mut blocks = Vec::<Block>::new();
     while let Some(line) = lines.next() {
         let first = line.split(' ').next().unwrap_or(line);

@@ -45,6 +45,11 @@ void mathematics(global int *wrong, float x) {
   CHECK(all(fract(v, &whole) + whole == v));
   CHECK(fabs((float)sqrt((half)x) - sqrt(x)) < 0.01f && all(convert_int2(fmax((half2)(1, 5), (half)3)) == (int2)(3, 5)));
   CHECK(convert_half_rtz(2051) == 2050 && convert_half_rtp(2049.0f) == 2050);
+  CHECK((half)(2049 + x * 0x1p-40) == 2050 && (half)(2051 - x * 0x1p-40) == 2050);
+  CHECK(convert_long_sat(x * NAN) == 0 && convert_char_sat_rtn((double)x * NAN) == 0 && convert_int_sat((half)x) == (int)x);
+  CHECK(all(convert_uchar4_sat_rte((float4)(NAN, -x, 2.5f, 300 * x)) == (uchar4)(0, 0, 2, 255)));
+  CHECK(isnan(ldexp((double)x * NAN, -200)) && all(ldexp((double2)(x, 0x1p1000), -1060) == (double2)(x * 0x1p-1060, 0x1p-60)));
+  CHECK(sinh(x * 1e300) == INFINITY && isnan(cosh((double)x * NAN)));
   CHECK(as_short(nextafter((half)1, (half)0)) == 0x3bff);
   for (float y = -86 - x; y < 88.7f; y += 1 / 3.0f) {
     double exact = exp((double)y);

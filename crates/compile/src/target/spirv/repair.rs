@@ -121,7 +121,9 @@ pub fn spell_out_zeros(binary: &[u8]) -> Vec<u8> {
         rest.first().and_then(|first| rest.split_at_checked((first >> 16).max(1) as usize))
     {
         match (instruction[0] & 0xffff, &instruction[1..]) {
-            (CONSTANT_NULL, &[ty, id]) if Some(ty) == index_type => out.extend([4 << 16 | CONSTANT, ty, id, 0]),
+            (CONSTANT_NULL, &[ty, id, ..]) if Some(ty) == index_type => out.extend([4 << 16 | CONSTANT, ty, id, 0]),
+            // Some come with a stray operand.
+            (CONSTANT_NULL, &[ty, id, _]) => out.extend([3 << 16 | CONSTANT_NULL, ty, id]),
             (TYPE_INT, &[id, 32, _]) => {
                 index_type = Some(id);
                 out.extend(instruction);

@@ -6,6 +6,7 @@ mod unified;
 use super::Target;
 use crate::listing::Listing;
 use crate::resources::{LoopCost, Resources};
+use crate::text::Module;
 use crate::tools::{self, Tools};
 use kernlens_front::BuildError;
 use std::collections::{BTreeMap, BTreeSet};
@@ -77,6 +78,29 @@ pub fn with_block_operations(mut assembly: String) -> String {
         }
     }
     assembly
+}
+
+/// A private version of the conversion that LLVM would take from the C compiler's library. The bits that a `float`
+/// lacks are folded into its last one, so that only the second step rounds.
+pub fn supply_double_to_half(module: &mut Module) {
+    let converts = |line: &String| ["fptrunc", "double", "half"].iter().all(|word| line.contains(word));
+    if module.functions.iter().flat_map(|function| function.lines()).any(converts) {
+        module.append(
+            "define internal half @__truncdfhf2(double %x) {
+                %bits = bitcast double %x to i64
+                %lost = and i64 %bits, u0x1fffffff
+                %carried = add i64 %lost, u0x1fffffff
+                %marked = or i64 %bits, %carried
+                %kept = and i64 %marked, u0xffffffffe0000000
+                %wide = bitcast i64 %kept to double
+                %exact = fptrunc double %wide to float
+                %fenced = call float @llvm.arithmetic.fence.f32(float %exact)
+                %result = fptrunc float %fenced to half
+                ret half %result
+            }
+            declare float @llvm.arithmetic.fence.f32(float)",
+        );
+    }
 }
 
 /// The register that a name such as `%eax` or `%ymm3` is a part of.

@@ -53,7 +53,11 @@ fn what_a_target_lacks_is_named_at_its_line_and_no_output_is_left() {
     folder.compile("k.cl -ta=spirv,tesla -o out").expect(3, "k.cl:2:10: `read_imagef` is not available");
     assert_eq!(folder.read("out.spirv.spv"), "old");
     folder.write("k.cl", "kernel void k() {\n  enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{});\n}");
-    folder.compile("k.cl -cl-std=CL2.0 -ta=radeon").expect(3, "k.cl:2:3: `enqueue_kernel` is not available");
+    for target in ["radeon", "spirv"] {
+        folder
+            .compile(&format!("k.cl -cl-std=CL2.0 -ta={target}"))
+            .expect(3, "k.cl:2:3: `enqueue_kernel` is not available");
+    }
 }
 
 #[test]
