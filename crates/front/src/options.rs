@@ -6,7 +6,7 @@ use std::path::PathBuf;
 const VERSIONS: [&str; 8] = ["CL1.0", "CL1.1", "CL1.2", "CL2.0", "CL3.0", "CLC++", "CLC++1.0", "CLC++2021"];
 
 /// Optimisation levels and vendors' tuning options change nothing that is checked.
-const IGNORED_PREFIXES: [&str; 12] = [
+const IGNORED_PREFIXES: [&str; 15] = [
     "-O",
     "-g",
     "-cl-opt-disable",
@@ -19,6 +19,10 @@ const IGNORED_PREFIXES: [&str; 12] = [
     "-cl-kernel-arg-info",
     "-nv-",
     "-fno-bin-",
+    "-fkernel-",
+    "-fno-kernel-",
+    // It only allows flushing, and clang warns that it has no use for it.
+    "-cl-denorms-are-zero",
 ];
 
 /// Other options are refused, since some would make clang write files or load plugins.

@@ -16,6 +16,7 @@ mod paths;
 mod registers;
 mod select;
 mod stages;
+mod texels;
 
 pub use cores::{CORES, Core, Family, Scale, UnknownCore};
 pub use counts::{Counts, Cycles};
@@ -77,13 +78,14 @@ impl Target {
     }
 
     /// How eagerly Arm's compilers unroll and flatten is fitted to published reports.
-    fn settings(self, is_shader: bool, maths: Maths) -> Settings {
+    fn settings(self, kernel: &Kernel, maths: Maths) -> Settings {
         let unroll_budget = if self.family == Family::Bifrost { 150 } else { 400 };
         Settings {
             relaxed_maths: maths == Maths::Relaxed,
-            medium_precision: is_shader,
+            medium_precision: kernel.shader.is_some(),
             unroll_budget,
             flatten_budget: 6,
+            group_size: kernel.required_group.filter(|_| kernel.uniform_groups),
         }
     }
 }
@@ -122,11 +124,14 @@ impl<'a> Estimator<'a> {
 
     fn compile(&mut self, target: Target) -> Result<Compiled, Error> {
         let (module, shader) = (self.module, self.kernel.shader.as_ref());
-        let settings = target.settings(shader.is_some(), self.maths);
+        let settings = target.settings(self.kernel, self.maths);
         let function = match self.optimised.entry(settings) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(kernlens_opt::optimise(module, self.kernel.function, &settings)?),
         };
+        if texels::narrow(function) {
+            kernlens_opt::prune(module, function, &settings);
+        }
         stages::drop_unset_outputs(function);
         let mut properties = stages::properties(function, shader);
         let split_shader = shader.filter(|_| target.family != Family::Midgard);
@@ -145,7 +150,7 @@ impl<'a> Estimator<'a> {
         });
         let mut parts = Vec::new();
         for (part, function) in functions {
-            let mut program = select::select(module, function, shader, target, self.maths)?;
+            let mut program = select::select(module, function, self.kernel, target, self.maths)?;
             pack::pack(&mut program, target.family);
             let allocation = registers::allocate(&mut program, target.family);
             issue::schedule(&mut program, target.family);

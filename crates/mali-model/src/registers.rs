@@ -115,43 +115,76 @@ fn copy_shared_arguments(program: &mut Program, live_in: &[FxHashSet<Register>])
     }
 }
 
+/// The values that live on the stack. A block's parameter and the values that are passed to it are one variable, with
+/// one place there, so passing it moves nothing.
+struct Spilled {
+    /// For each register, the one that stands for its variable.
+    variable: Vec<Register>,
+    variables: FxHashSet<Register>,
+}
+
+impl Spilled {
+    fn new(program: &Program) -> Self {
+        let mut parent: Vec<_> = (0..program.bits.len()).collect();
+        let root = |parent: &mut [Register], mut register: Register| {
+            while parent[register] != register {
+                parent[register] = parent[parent[register]];
+                register = parent[register];
+            }
+            register
+        };
+        for edge in program.blocks.iter().flat_map(|block| &block.edges) {
+            let params = &program.blocks[edge.target].params;
+            // Parameters that hand their values to each other are alive together.
+            for (&arg, &param) in edge.args.iter().zip(params).filter(|(arg, _)| !params.contains(arg)) {
+                let (from, to) = (root(&mut parent, arg), root(&mut parent, param));
+                parent[from] = to;
+            }
+        }
+        let variable = (0..parent.len()).map(|register| root(&mut parent, register)).collect();
+        Self { variable, variables: FxHashSet::default() }
+    }
+
+    fn has(&self, register: Register) -> bool {
+        self.variables.contains(&self.variable[register])
+    }
+}
+
 /// Returns the bytes of stack that are needed.
 fn spill(program: &mut Program, live_in: &[FxHashSet<Register>], limit: u32) -> u32 {
-    let mut spilled = FxHashSet::default();
-    // A value that is evicted late in a loop is also missing early in its next round, which takes a second look.
-    for index in (0..program.blocks.len()).rev() {
+    let mut spilled = Spilled::new(program);
+    // A value that is evicted late in a loop is also missing early in its next round, which takes a second look. Loops
+    // choose first, so that the code around them does not send more to the stack than they need.
+    let depth = |block: usize| program.loops.iter().filter(|it| (it.first..=it.last).contains(&block)).count();
+    let mut order: Vec<_> = (0..program.blocks.len()).collect();
+    order.sort_by_cached_key(|&block| std::cmp::Reverse((depth(block), block)));
+    for index in order {
         evict(program, live_in, index, limit, &mut spilled);
     }
     let reloaded: Vec<_> = (0..program.blocks.len()).map(|i| evict(program, live_in, i, limit, &mut spilled)).collect();
-    let (mut on_stack, mut most) = (0, 0);
+    let (mut on_stack, mut size, mut most) = (FxHashMap::default(), 0, 0);
     let mut last_reload = FxHashMap::default();
     for (block, instructions) in reloaded.iter().enumerate() {
         let reloads = instructions.iter().enumerate().filter(|(_, it)| it.opcode == Opcode::Reload);
-        last_reload.extend(reloads.map(|(at, reload)| (reload.results[0], (block, at))));
+        last_reload.extend(reloads.map(|(at, reload)| (spilled.variable[reload.results[0]], (block, at))));
     }
     for (index, instructions) in reloaded.into_iter().enumerate() {
+        let in_loop = program.loops.iter().any(|around| (around.first..=around.last).contains(&index));
         let block = &mut program.blocks[index];
-        let store = |register: Register, position| {
-            let mut store = Instruction::new(Opcode::Spill, 32, &[], &[Operand::Register(register)], position);
-            store.amount = f64::from(words(program.bits[register])) / WORDS_PER_ACCESS;
-            spilled.contains(&register).then_some(store)
-        };
-        let first = instructions.first().map_or(Position::UNKNOWN, |first| first.position);
-        block.instructions = block.params.iter().filter_map(|&param| store(param, first)).collect();
-        on_stack += block.instructions.iter().flat_map(Instruction::reads).map(|r| words(program.bits[r])).sum::<u32>();
+        block.instructions.clear();
         for (at, instruction) in instructions.into_iter().enumerate() {
             let (results, position) = (instruction.results.clone(), instruction.position);
             let is_reload = instruction.opcode == Opcode::Reload;
             block.instructions.push(instruction);
-            for result in results {
-                if !is_reload && let Some(store) = store(result, position) {
-                    block.instructions.push(store);
-                    on_stack += words(program.bits[result]);
-                }
-                most = most.max(on_stack);
-                let in_loop = program.loops.iter().any(|around| (around.first..=around.last).contains(&index));
-                if is_reload && !in_loop && last_reload[&result] == (index, at) {
-                    on_stack = on_stack.saturating_sub(words(program.bits[result]));
+            for result in results.into_iter().filter(|&result| spilled.has(result)) {
+                let (variable, own) = (spilled.variable[result], words(program.bits[result]));
+                size = size + own - on_stack.insert(variable, own).unwrap_or(0);
+                most = most.max(size);
+                if !is_reload {
+                    let store = Instruction::new(Opcode::Spill, 32, &[], &[Operand::Register(result)], position);
+                    block.instructions.push_mut(store).amount = f64::from(own) / WORDS_PER_ACCESS;
+                } else if !in_loop && last_reload[&variable] == (index, at) {
+                    size -= on_stack.remove(&variable).unwrap_or(0);
                 }
             }
         }
@@ -165,7 +198,7 @@ fn evict(
     live_in: &[FxHashSet<Register>],
     index: usize,
     limit: u32,
-    spilled: &mut FxHashSet<Register>,
+    spilled: &mut Spilled,
 ) -> Vec<Instruction> {
     let block = &program.blocks[index];
     let end = block.instructions.len();
@@ -175,7 +208,7 @@ fn evict(
         instruction.reads().for_each(|read| uses.entry(read).or_default().push(at));
     }
     let next_use = |uses: &FxHashMap<Register, Vec<usize>>, register| Some((*uses.get(&register)?.last()?, register));
-    let entering = live_in[index].iter().filter(|register| !spilled.contains(register)).chain(&block.params);
+    let entering = live_in[index].iter().chain(&block.params).filter(|&&register| !spilled.has(register));
     let mut resident: BTreeSet<_> = entering.filter_map(|&register| next_use(&uses, register)).collect();
     let mut size: u32 = resident.iter().map(|&(_, register)| words(program.bits[register])).sum();
     let mut instructions = Vec::new();
@@ -191,7 +224,9 @@ fn evict(
             uses.get_mut(&read).map(Vec::pop);
         }
         for register in instruction.reads().chain(instruction.results.iter().copied()) {
-            if next_use(&uses, register).is_some_and(|entry| resident.insert(entry)) {
+            // Later blocks take a spilled value from the stack.
+            let wanted = next_use(&uses, register).filter(|&(next, _)| next < end || !spilled.has(register));
+            if wanted.is_some_and(|entry| resident.insert(entry)) {
                 size += words(program.bits[register]);
             }
         }
@@ -199,7 +234,7 @@ fn evict(
             && let Some((_, furthest)) = resident.pop_last()
         {
             size -= words(program.bits[furthest]);
-            spilled.insert(furthest);
+            spilled.variables.insert(spilled.variable[furthest]);
         }
         instructions.push(instruction.clone());
     }

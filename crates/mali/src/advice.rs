@@ -10,11 +10,23 @@ const NOTABLE_SHARE: f64 = 0.25;
 const ASSUMED_ROUNDS: f64 = 100.0;
 /// The most lines that one piece of advice lists.
 const LISTED_LINES: usize = 4;
+/// The functions that OpenCL C also has with `native_` before their names.
+const NATIVE: [&str; 12] =
+    ["cos", "exp", "exp2", "exp10", "log", "log2", "log10", "powr", "rsqrt", "sin", "sqrt", "tan"];
 
 pub fn advise(report: &Report, variant: &Variant) -> Vec<String> {
     let adviser = Adviser { report, variant };
     let single = [adviser.registers(), adviser.array(), adviser.busiest(), adviser.precision(), adviser.open_loops()];
     single.into_iter().flatten().chain(adviser.slow_operations()).collect()
+}
+
+/// The start of a choice between OpenCL's quick form of an operation and something else.
+fn native(operation: &str) -> Option<String> {
+    match operation {
+        "division" => Some("`native_divide` or ".into()),
+        "pow" => Some("`native_powr`, if the base is not negative, or with ".into()),
+        _ => NATIVE.contains(&operation).then(|| format!("`native_{operation}` or ")),
+    }
 }
 
 struct Adviser<'a> {
@@ -94,15 +106,16 @@ impl Adviser<'_> {
             pipeline == Pipeline::LoadStore && self.report.subject.has_work_groups() && narrow_accesses > 1.0;
         let remedy = can_widen.then(|| {
             let narrow = format!("{narrow_accesses:.0} of its {load_store:.0} accesses");
-            format!("; {narrow} move less than the 16 bytes that a cycle can, so use vectors")
+            format!("; {narrow} move less than the 16 bytes that a cycle can, so use wider vectors")
         });
         let cost = |cycles: &Cycles| pipeline.cycles(cycles);
-        let dearest = self.variant.lines.iter().max_by(|a, b| cost(&a.cycles).total_cmp(&cost(&b.cycles)))?;
-        let share = (cost(&dearest.cycles) / cost(&self.variant.total)).min(1.0);
+        let dearest = self.variant.lines.iter().max_by(|a, b| cost(&a.cycles).total_cmp(&cost(&b.cycles)));
+        let share = dearest.map_or(0.0, |line| (cost(&line.cycles) / cost(&self.variant.total)).min(1.0));
+        let stands_out = share >= NOTABLE_SHARE && self.variant.lines.len() > 1 && self.variant.loops.is_empty();
         let finding = match in_loop {
             Some(place) => format!("the loop at {} is bound by {name}", self.line(place)),
-            None if share >= NOTABLE_SHARE && self.variant.lines.len() > 1 && self.variant.loops.is_empty() => {
-                format!("bound by {name}, of which {} has {:.0}%", self.line(&dearest.place), 100.0 * share)
+            None if let Some(line) = dearest.filter(|_| stands_out) => {
+                format!("bound by {name}, of which {} has {:.0}%", self.line(&line.place), 100.0 * share)
             }
             None if can_widen => format!("bound by {name}"),
             None => return None,
@@ -123,7 +136,8 @@ impl Adviser<'_> {
         let mut open = self.variant.loops.iter().filter(|found| found.rounds == Rounds::Unknown).peekable();
         open.peek()?;
         let at = self.lines(open.filter_map(|found| found.place.as_ref()));
-        Some(format!("for a longest path, give the rounds of each loop{at} with --trip-count LINE=ROUNDS or --profile"))
+        let how = if at.is_empty() { "ROUNDS" } else { "LINE=ROUNDS or --profile" };
+        Some(format!("for a longest path, give the rounds of each loop{at} with --trip-count {how}"))
     }
 
     fn slow_operations(&self) -> Vec<String> {
@@ -132,7 +146,7 @@ impl Adviser<'_> {
         let advise = |same: &[&Slow]| {
             let &Slow { name, instructions, rough_instructions, .. } = same[0];
             let remedy = match rough_instructions {
-                Some(rough) => format!("{rough} as a `native_` function or with -cl-fast-relaxed-math"),
+                Some(rough) => format!("{rough} with {}-cl-fast-relaxed-math", native(name).unwrap_or_default()),
                 None if name == "integer division" => "at most 6 if the divisor is a constant".into(),
                 None if name.ends_with("integer division") => "a fifth as many on 32 bits".into(),
                 None => return None,

@@ -11,7 +11,7 @@ mod trips;
 pub use device::Api;
 pub use input::is_shader;
 use input::{Input, Setup};
-use kernlens_front::{BuildError, Source};
+use kernlens_front::{BuildError, Format, Source};
 pub use kernlens_ir::shader::Stage;
 use kernlens_ir::{Kernel, Module};
 pub use kernlens_mali_model::{CORES, Core, Scale};
@@ -81,6 +81,8 @@ pub struct Job {
     pub scale: Scale,
     pub trips: TripCounts,
     pub listing: bool,
+    /// Whether the report is to show source lines.
+    pub wants_lines: bool,
 }
 
 /// What was compiled, and for which core.
@@ -151,6 +153,11 @@ impl Job {
         reports.sort_by_key(|(kernel, report)| (*kernel, rank(report)));
         outcome.reports = reports.into_iter().map(|(_, report)| report).collect();
         outcome.warnings = self.trips.warnings(&outcome.reports);
+        let mut variants = outcome.reports.iter().flat_map(|report| &report.estimate.variants).peekable();
+        let is_spirv = self.sources[0].format() == Format::Spirv;
+        if self.wants_lines && is_spirv && variants.peek().is_some() && variants.all(|it| it.lines.is_empty()) {
+            outcome.warnings.push("the module names no source lines; compile it with -g to see their cycles".into());
+        }
         if self.has_option(&["-cl-opt-disable", "-O0"]) {
             outcome.warnings.push("the estimates for Mali are of optimised code, whatever the options say".into());
         }

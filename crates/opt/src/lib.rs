@@ -40,11 +40,13 @@ pub struct Settings {
     pub unroll_budget: usize,
     /// A branch becomes selects if it guards at most this many operations.
     pub flatten_budget: usize,
+    /// The size of every work-group, if it is known.
+    pub group_size: Option<[u64; 3]>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { relaxed_maths: false, medium_precision: false, unroll_budget: 300, flatten_budget: 6 }
+        Self { relaxed_maths: false, medium_precision: false, unroll_budget: 300, flatten_budget: 6, group_size: None }
     }
 }
 
@@ -106,7 +108,7 @@ fn settle(module: &Module, function: &mut Function, settings: &Settings) {
     };
     for _ in 0..MAX_ROUNDS {
         let before = size(function);
-        rewrite::rewrite(module, function, settings.relaxed_maths);
+        rewrite::rewrite(module, function, settings);
         passes::simplify(function);
         dead::sweep(function);
         let promoted = passes::promote_slots(function);

@@ -4,7 +4,6 @@ use super::{Joined, Options, translate};
 use crate::BuildError;
 use kernlens_ir::shader::Stage;
 use std::io::{self, Seek, Write};
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
@@ -78,13 +77,11 @@ impl<'a> Run<'a> {
                 std::fs::write(&limits, [&defaults.stdout[..], WIDER_LIMITS.as_bytes()].concat())?;
                 command.arg(limits);
             }
-            let beside =
-                joined.sources.iter().filter_map(|source| source.path.parent()).map(|p| Path::new(".").join(p));
-            let folders = options.include_folders.iter().cloned().chain(beside);
             if task == Task::Vulkan {
                 command.args(options.macros().map(|(name, value)| format!("-D{name}={value}")));
             }
-            command.args(folders.map(|folder| format!("-I{}", folder.display())));
+            joined.headers.write(folder.path())?;
+            command.arg(format!("-I{}", folder.path().display()));
             let child = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
             Ok(Self { joined, task, child, folder })
         };

@@ -1,16 +1,18 @@
 //! From GLSL to a [`Module`], by way of glslang and SPIR-V.
 
 mod glslang;
+mod headers;
 mod translate;
 
 use crate::spirv::{self, ShaderRequest, Specialisation};
 use crate::{Build, BuildError, Source};
 pub use glslang::version;
 use glslang::{Compiled, Run, Task};
+use headers::Headers;
 use kernlens_ir::shader::Stage;
 use kernlens_ir::{FileId, Module, Position, SourceFile};
 use std::path::PathBuf;
-use translate::{ALLOW_INCLUDES, RENAMED, Translator};
+use translate::{ALLOW_INCLUDES, RENAMED, Translation, Translator};
 
 /// What glslang calls the text that it is given.
 const JOINED: &str = "stdin";
@@ -46,63 +48,59 @@ struct Joined<'a> {
     text: String,
     /// How many lines come before each file.
     starts: Vec<u32>,
+    headers: Headers,
 }
 
 /// The module has one kernel, which is the shader.
 pub fn build(sources: &[Source], options: &Options) -> Result<Build, BuildError> {
-    let joined = Joined::new(sources);
-    let (Compiled { bytes, log }, fetches_outputs) = match options.is_vulkan {
-        true => (Run::start(&joined, &joined.for_vulkan(), options, Task::Vulkan)?.finish()?, false),
-        false => compile_for_opengl(&joined, options)?,
+    let joined = Joined::new(sources, options.include_folders)?;
+    let (Compiled { bytes, log }, translation) = match options.is_vulkan {
+        true => (Run::start(&joined, &joined.for_vulkan(), options, Task::Vulkan)?.finish()?, None),
+        false => compile_for_opengl(&joined, options).map(|(compiled, translation)| (compiled, Some(translation)))?,
     };
+    let fetches_outputs = translation.as_ref().is_some_and(|it| it.fetches_outputs);
     let request = ShaderRequest { entry: 0, specialisation: &(options.specialise)(&bytes)?, fetches_outputs };
     let mut module = spirv::read_shader(&bytes, &request)?;
     joined.restore_places(&mut module);
     // glslang has made up the locations that the text does not give.
-    let has_locations = options.is_vulkan || translate::tokens(&joined.text).any(|word| word == "location");
+    let located = translation.as_ref().map(|it| translate::words_beside_locations(&it.text));
     for port in module.kernels.iter_mut().flat_map(|kernel| &mut kernel.shader).flat_map(|shader| &mut shader.ports) {
-        (port.name, port.location) = (port.name.replace(RENAMED, ""), port.location.filter(|_| has_locations));
+        port.location = port.location.filter(|_| located.as_ref().is_none_or(|words| words.contains(&*port.name)));
+        port.name = port.name.replace(RENAMED, "");
     }
     Ok(Build { module, log })
 }
 
-/// Also gives whether an output is declared `inout`.
-fn compile_for_opengl(joined: &Joined, options: &Options) -> Result<(Compiled, bool), BuildError> {
+fn compile_for_opengl(joined: &Joined, options: &Options) -> Result<(Compiled, Translation), BuildError> {
     let version = joined.version(options.newest_version)?;
-    let translate = |text: &str, modernises| {
-        Translator { version, stage: options.stage, lacking: options.lacking, modernises }.translate(text)
-    };
+    let translate =
+        |text: &str, task| Translator { version, stage: options.stage, lacking: options.lacking, task }.translate(text);
     // The macros of the options are part of the text, since their values need translating too.
     let macros: String = options.macros().map(|(name, value)| format!("#define {name} {value}\n")).collect();
-    let (mut text, mut fetches_outputs) = (format!("{macros}#line 1\n{}", joined.text), false);
-    // Included files need translating too.
-    if translate::has_includes(&text) {
-        let outer = translate(&text, false);
-        let whole = Run::start(joined, &outer.text, options, Task::Preprocess)?.finish()?;
-        (text, fetches_outputs) = (String::from_utf8_lossy(&whole.bytes).into_owned(), outer.fetches_outputs);
+    let mut text = format!("{macros}#line 1\n{}", joined.text);
+    if translate::needs_preprocessing(&text, options.stage) {
+        let whole =
+            Run::start(joined, &translate(&text, Task::Preprocess).text, options, Task::Preprocess)?.finish()?;
+        text = String::from_utf8_lossy(&whole.bytes).into_owned();
     }
     // Only the modern form can hold pixel local storage.
     let can_check = version < 310 && translate::tokens(&text).all(|word| translate::pixel_local_prefix(word).is_none());
     let check =
-        can_check.then(|| Run::start(joined, &translate(&text, false).text, options, Task::Check)).transpose()?;
-    let modern = translate(&text, true);
+        can_check.then(|| Run::start(joined, &translate(&text, Task::Check).text, options, Task::Check)).transpose()?;
+    let modern = translate(&text, Task::OpenGl);
     let compiled = Run::start(joined, &modern.text, options, Task::OpenGl).and_then(Run::finish);
     check.map(Run::finish).transpose()?;
-    Ok((compiled?, fetches_outputs || modern.fetches_outputs))
+    Ok((compiled?, modern))
 }
 
 impl<'a> Joined<'a> {
-    fn new(sources: &'a [Source]) -> Self {
-        let mut joined = Self { sources, text: String::new(), starts: Vec::new() };
-        let mut lines = 0;
+    fn new(sources: &'a [Source], include_folders: &[PathBuf]) -> Result<Self, BuildError> {
+        let (mut text, mut starts, mut headers) = (String::new(), Vec::new(), Headers::new(include_folders, sources));
         for source in sources {
-            joined.starts.push(lines);
-            for line in String::from_utf8_lossy(&source.bytes).trim_start_matches('\u{feff}').lines() {
-                joined.text.extend([line, "\n"]);
-                lines += 1;
-            }
+            starts.push(text.lines().count() as u32);
+            text += &headers::plain_text(source);
         }
-        joined
+        Ok(Self { sources, text: headers.redirect(&text)?, starts, headers })
     }
 
     /// The file that a line of the text is from, and its line there.
@@ -160,7 +158,12 @@ impl<'a> Joined<'a> {
             let placed = rest.split_once(": ").and_then(|(place, text)| {
                 let (file, line) = place.rsplit_once(':')?;
                 let is_joined = file == JOINED || file.parse::<u32>().is_ok();
-                Some((if is_joined { self.place(line.parse().ok()?) } else { place.to_owned() }, text))
+                let place = match self.headers.original(file) {
+                    Some(header) => format!("{}:{line}", header.path.display()),
+                    None if is_joined => self.place(line.parse().ok()?),
+                    None => place.to_owned(),
+                };
+                Some((place, text))
             });
             let (place, text) = placed.unwrap_or((self.sources[0].path.display().to_string(), &rest));
             Some(format!("{place}: {severity}: {}", text.trim_start_matches("'' :").trim()))
@@ -174,11 +177,15 @@ impl<'a> Joined<'a> {
     }
 
     fn restore_places(&self, module: &mut Module) {
+        let file_of =
+            |source: &Source| SourceFile { path: source.path.display().to_string(), text: source.bytes.clone() };
+        for file in module.files.values_mut() {
+            if let Some(header) = self.headers.original(&file.path) {
+                *file = file_of(header);
+            }
+        }
         let Some(whole) = module.files.iter().find(|(_, file)| file.path == JOINED).map(|(id, _)| id) else { return };
-        let add = |source: &Source| {
-            module.files.push(SourceFile { path: source.path.display().to_string(), text: source.bytes.clone() })
-        };
-        let files: Vec<FileId> = self.sources.iter().map(add).collect();
+        let files: Vec<FileId> = self.sources.iter().map(|source| module.files.push(file_of(source))).collect();
         let restore = |position: &mut Position| {
             if position.file == whole && position.is_known() {
                 let (file, line) = self.origin(position.line);

@@ -2,8 +2,10 @@
 //!
 //! glslang needs version 3.10 for that, and lacks the extensions that read the framebuffer. No line moves.
 
+use super::glslang::Task;
 use crate::spirv::{COLORS, LAST_COLOR, LAST_DEPTH, PIXEL_LOCAL, PIXEL_LOCAL_OUT};
 use kernlens_ir::shader::Stage;
+use rustc_hash::FxHashSet;
 
 /// Goes before a user's name that has a meaning in version 3.10, or an extension that must seem unknown.
 pub const RENAMED: &str = "kernlens_renamed_";
@@ -45,8 +47,8 @@ pub struct Translator<'a> {
     pub version: u32,
     pub stage: Stage,
     pub lacking: &'a [&'a str],
-    /// Otherwise the text keeps its version, so that glslang can check it by that version's rules.
-    pub modernises: bool,
+    /// What glslang is to do with the result.
+    pub task: Task,
 }
 
 pub struct Translation {
@@ -80,6 +82,25 @@ pub fn has_includes(text: &str) -> bool {
     let mut last = "";
     let mut words = tokens(text).filter(|token| !is_blank(token));
     words.any(|word| std::mem::replace(&mut last, word) == "#" && word == "include")
+}
+
+/// Whether words that are read here may come from a header or a macro, or stand in a part that is left out.
+pub fn needs_preprocessing(text: &str, stage: Stage) -> bool {
+    let has = |wanted: &[&str]| tokens(text).any(|word| wanted.contains(&word));
+    let is_delicate = match stage {
+        Stage::Vertex => has(&["location"]),
+        Stage::Fragment => has(&["inout"]),
+        _ => false,
+    };
+    has_includes(text) || (is_delicate && has(&["define", "endif"]))
+}
+
+/// Those of each declaration that gives a location.
+pub fn words_beside_locations(text: &str) -> FxHashSet<&str> {
+    let words: Vec<_> = tokens(text).filter(|token| !is_blank(token)).collect();
+    let declarations = words.split(|word| [";", "}"].contains(word));
+    let gives_location = |words: &&[&str]| words.contains(&"layout") && words.contains(&"location");
+    declarations.filter(gives_location).flatten().copied().collect()
 }
 
 /// A block of pixel local storage becomes a buffer, whose name starts with this.
@@ -123,15 +144,17 @@ impl Translator<'_> {
             fetches_outputs |= token == "inout" && depth == 0 && !skips_line;
             match token {
                 _ if skips_line || skips_layout => body.extend(token.matches('\n')),
-                _ if self.modernises && pixel_local_prefix(token).is_some() => {
+                _ if self.modernises() && pixel_local_prefix(token).is_some() => {
                     (block_prefix, in_pixel_local) = (pixel_local_prefix(token), true);
                     body += "buffer";
                 }
                 _ if block_prefix.is_some() && !is_blank(token) => {
                     body.extend(block_prefix.take().into_iter().chain([token]))
                 }
-                "inout" if depth == 0 && self.stage == Stage::Fragment => body += "out",
-                "shared" | "packed" if in_layout && self.modernises => body += "std140",
+                "inout" if depth == 0 && self.stage == Stage::Fragment && self.task != Task::Preprocess => {
+                    body += "out"
+                }
+                "shared" | "packed" if in_layout && self.modernises() => body += "std140",
                 "noncoherent" | "yuv" if in_layout => body += "location = 0",
                 "invariant" if self.is_old() && following.next() == Some("varying") => {}
                 _ if self.is_renamed(token) => body.extend([RENAMED, token]),
@@ -142,7 +165,7 @@ impl Translator<'_> {
         }
         declarations.sort();
         declarations.dedup();
-        let version = if self.modernises { self.version.max(310) } else { self.version };
+        let version = if self.modernises() { self.version.max(310) } else { self.version };
         let profile = if version == 100 { "" } else { " es" };
         // Version 1.00 lets a loop's counter pick a sampler, which 3.10 does only with this extension.
         let allowance = if self.is_old() { "#extension GL_EXT_gpu_shader5 : enable\n" } else { "" };
@@ -154,8 +177,13 @@ impl Translator<'_> {
         Translation { text, fetches_outputs }
     }
 
+    /// Otherwise the text keeps its version, so that glslang can check it by that version's rules.
+    fn modernises(&self) -> bool {
+        self.task == Task::OpenGl
+    }
+
     fn is_old(&self) -> bool {
-        self.modernises && self.version == 100
+        self.modernises() && self.version == 100
     }
 
     fn provides(&self, extension: &str) -> bool {
@@ -165,9 +193,10 @@ impl Translator<'_> {
     fn is_renamed(&self, word: &str) -> bool {
         let is_among = |words: &str| word.len() > 2 && words.split_ascii_whitespace().any(|new| new == word);
         self.lacking.contains(&word)
+            || word == "GL_SPIRV"
             || OTHER_VENDORS.iter().any(|vendor| word.starts_with(vendor))
             || (self.is_old() && is_among(NEW_IN_300))
-            || (self.modernises && self.version < 310 && is_among(NEW_IN_310))
+            || (self.modernises() && self.version < 310 && is_among(NEW_IN_310))
     }
 
     fn word(&self, word: &str) -> String {
@@ -196,7 +225,7 @@ impl Translator<'_> {
 
     /// For a built-in variable that glslang lacks: the name of its stand-in, and the declaration of that.
     fn variable(&self, word: &str) -> Option<(String, String)> {
-        let input = if self.version == 100 && !self.modernises { "varying" } else { "in" };
+        let input = if self.version == 100 && !self.modernises() { "varying" } else { "in" };
         let (qualifiers, name, length) = match word {
             "gl_FragColor" if self.is_old() => ("out mediump vec4".into(), "kernlens_color".into(), ""),
             "gl_FragData" if self.version == 100 && self.stage == Stage::Fragment => {
@@ -208,7 +237,7 @@ impl Translator<'_> {
             "gl_LastFragStencilARM" if input == "in" => {
                 ("flat in lowp int".into(), format!("{LAST_DEPTH}_stencil"), "")
             }
-            "gl_DepthRange" if self.modernises => {
+            "gl_DepthRange" if self.modernises() => {
                 let declared = "uniform struct kernlens_range { highp float near, far, diff; }";
                 (declared.into(), "kernlens_depth_range".into(), "")
             }

@@ -121,6 +121,7 @@ impl EstimateOptions {
             scale: self.cycle_scale,
             trips: TripCounts { given: self.trip_counts.clone(), profile },
             listing: self.listing,
+            wants_lines: self.lines,
             ..Job::default()
         })
     }

@@ -1,89 +1,12 @@
-//! Addresses and accesses. Neighbouring loads, or stores, become one of up to 128 bits.
+//! Addresses and accesses.
 
 use super::Selector;
+use super::merge::span;
 use crate::Family;
 use crate::machine::{ACCESS_BYTES, Opcode, Operand};
-use kernlens_ir::{Access, Function, ImageOp, Inst, Op, SecondaryMap, Space, Type, Value};
-use kernlens_opt::{base_and_offset, written_space};
-use rustc_hash::{FxHashMap, FxHashSet};
-
-/// For the first load or the last store of each run of neighbours, the whole run.
-#[derive(Default)]
-pub struct Merged(FxHashMap<Value, Vec<Value>>);
-
-/// An access, with the bytes that it covers from its base.
-type Span = (i64, i64, Value);
-
-fn accessed(function: &Function, inst: &Inst) -> Option<(Access, Type)> {
-    match inst.op {
-        Op::Load(access) => Some((access, inst.ty)),
-        Op::Store(access) => Some((access, function.type_of(inst.args[1]))),
-        _ => None,
-    }
-}
-
-fn span(function: &Function, value: Value) -> Option<(Value, Span)> {
-    let inst = &function.insts[value];
-    let (access, ty) = accessed(function, inst)?;
-    let (base, offset) = base_and_offset(function, inst.args[0]);
-    let at = |component: u32| offset.saturating_add((component * ty.scalar.bytes()).into());
-    Some((base, (at(access.components.trailing_zeros()), at(16 - access.components.leading_zeros()), value)))
-}
-
-impl Merged {
-    pub fn find(function: &Function, is_uniform: &SecondaryMap<Value, bool>) -> Self {
-        let mut merged = Self::default();
-        for block in function.blocks.values() {
-            // By space and whether they are stores: the accesses that nothing has come between, by base.
-            let mut open = FxHashMap::<(Space, bool), FxHashMap<Value, Vec<(usize, Span)>>>::default();
-            for (index, &value) in block.insts.iter().enumerate().filter(|&(_, &value)| !is_uniform[value]) {
-                let inst = &function.insts[value];
-                let access = accessed(function, inst).map(|(access, _)| access);
-                let Some(space) = access.map(|access| access.space).or(written_space(inst)) else { continue };
-                let (writes, found) = (written_space(inst).is_some(), span(function, value));
-                let mergeable = found.filter(|_| access.is_some_and(|access| !access.volatile));
-                open.retain(|&(other, are_stores), bases| {
-                    let overlaps = other == space || other == Space::Generic || space == Space::Generic;
-                    let continues =
-                        are_stores && writes && mergeable.is_some_and(|(base, _)| bases.contains_key(&base));
-                    let ends = overlaps && (writes || are_stores) && !continues;
-                    if ends {
-                        bases.drain().for_each(|(_, spans)| merged.join(spans, are_stores));
-                    }
-                    !ends
-                });
-                match mergeable {
-                    Some((base, span)) => {
-                        open.entry((space, writes)).or_default().entry(base).or_default().push((index, span))
-                    }
-                    None => merged.0.extend(found.map(|_| (value, vec![value]))),
-                }
-            }
-            for ((_, are_stores), bases) in open {
-                bases.into_values().for_each(|spans| merged.join(spans, are_stores));
-            }
-        }
-        merged
-    }
-
-    pub fn leads(&self, value: Value) -> bool {
-        self.0.contains_key(&value)
-    }
-
-    fn join(&mut self, mut spans: Vec<(usize, Span)>, are_stores: bool) {
-        spans.sort_by_key(|&(_, span)| span);
-        let mut rest = &spans[..];
-        while let Some(&(_, (start, mut end, _))) = rest.first() {
-            let joins = |&&(_, (next, next_end, _)): &&(usize, Span)| {
-                std::mem::replace(&mut end, next_end) == next && next_end.saturating_sub(start) <= ACCESS_BYTES.into()
-            };
-            let (run, later) = rest.split_at(1 + rest[1..].iter().take_while(joins).count());
-            let leader = if are_stores { run.iter().max() } else { run.iter().min() };
-            self.0.extend(leader.map(|&(_, span)| (span.2, run.iter().map(|&(_, span)| span.2).collect())));
-            rest = later;
-        }
-    }
-}
+use kernlens_ir::{ImageOp, Inst, Op, Space, Type, Value};
+use kernlens_opt::base_and_offset;
+use rustc_hash::FxHashSet;
 
 impl Selector<'_> {
     pub(super) fn memory(&mut self, value: Value, inst: &Inst) {
@@ -147,7 +70,7 @@ impl Selector<'_> {
     }
 
     fn access(&mut self, leader: Value) {
-        let Some(run) = self.accesses.0.remove(&leader) else { return };
+        let Some(run) = self.accesses.take_run(leader) else { return };
         let mut operands = self.address(self.inst(run[0]).args[0]);
         let (mut results, mut bytes) = (Vec::new(), 0);
         for &value in &run {

@@ -8,6 +8,7 @@ mod groups;
 mod hoist;
 mod integers;
 mod memory;
+mod merge;
 mod sequences;
 mod truths;
 
@@ -15,7 +16,7 @@ use crate::machine::{self, Instruction, Opcode, Operand, Program, Register};
 use crate::{Error, Maths, Target};
 use kernlens_ir::builtin::Builtin;
 use kernlens_ir::shader::Shader;
-use kernlens_ir::{Function, Inst, Module, Op, Position, Scalar, SecondaryMap, Type, Value};
+use kernlens_ir::{Function, Inst, Kernel, Module, Op, Position, Scalar, SecondaryMap, Type, Value};
 use kernlens_opt::Loops;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,7 +36,7 @@ pub(crate) struct Selector<'a> {
     is_needed: SecondaryMap<Value, bool>,
     uniforms: FxHashSet<Value>,
     constants: FxHashSet<(u64, u32)>,
-    accesses: memory::Merged,
+    accesses: merge::Merged,
     has_located_varyings: bool,
     /// Those of the value that is being lowered, in order.
     emitted: Vec<Instruction>,
@@ -45,7 +46,7 @@ pub(crate) struct Selector<'a> {
 pub(crate) fn select(
     module: &Module,
     mut function: Function,
-    shader: Option<&Shader>,
+    kernel: &Kernel,
     target: Target,
     maths: Maths,
 ) -> Result<Program, Error> {
@@ -55,13 +56,13 @@ pub(crate) fn select(
     let mut s = Selector {
         module,
         function,
-        shader,
+        shader: kernel.shader.as_ref(),
         target,
         maths,
         program: Program { has_uniform_computation, ..Program::default() },
         uses: kernlens_opt::count_uses(function),
         added: floats::count_additions(function),
-        accesses: memory::Merged::find(function, &is_uniform),
+        accesses: merge::Merged::find(function, kernel, &is_uniform),
         is_uniform,
         registers: FxHashMap::default(),
         is_needed: SecondaryMap::new(),

@@ -49,9 +49,12 @@ fn reciprocal(target: Target) -> Length {
 }
 
 pub fn division(is_reciprocal: bool, target: Target) -> Recipe {
-    let rough = reciprocal(target);
-    // Both operands are split into mantissa and exponent, so that the reciprocal cannot overflow.
-    let exact = if is_reciprocal { rough } else { Length(rough.0 + 1, rough.1 + 3, rough.2) };
+    let inverse @ Length(products, simple, special) = reciprocal(target);
+    let (rough, exact) = match is_reciprocal {
+        true => (inverse, inverse),
+        // To be exact, both operands are split into mantissa and exponent, so that the reciprocal cannot overflow.
+        false => (Length(products + 1, simple, special), Length(products + 1, simple + 3, special)),
+    };
     Recipe { name: "division", rough, exact, has_half_form: true }
 }
 

@@ -70,7 +70,9 @@ fn notes(report: &Report) -> Vec<String> {
         notes.push(format!("{name} is configurable; this is for {lanes} FMA and {texels} texture operations a cycle."));
     }
     let copies = report.estimate.variants.iter().flat_map(|variant| &variant.open_copies);
-    notes.extend(copies.map(|place| format!("The copy at {place} has no constant length; it counts as one access.")));
+    notes.extend(
+        copies.map(|place| format!("The copy at {place} has no known length for one thread; it counts as one access.")),
+    );
     notes.dedup();
     notes
 }

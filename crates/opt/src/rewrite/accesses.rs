@@ -149,6 +149,13 @@ impl Rewriter<'_> {
             let moved = self.offset(pointer, rest, scale);
             return self.offset_by(moved, steps.wrapping_mul(scale as i64));
         }
+        if let Some((narrow, false)) = self.extended(index)
+            && let Some((rest, steps)) = self.split_low_bits(narrow)
+        {
+            let rest = self.cast(rest, self.type_of(index).scalar, false);
+            let moved = self.offset(pointer, rest, scale);
+            return self.offset_by(moved, steps.wrapping_mul(scale) as i64);
+        }
         let (base, bytes) = base_and_offset(self.function, pointer);
         let moved = self.intern(Op::Offset { scale }, &[base, index], Type::PTR);
         self.offset_by(moved, bytes)

@@ -30,6 +30,17 @@ impl Rewriter<'_> {
                 let args: Args = args.iter().map(|&arg| this.extract(arg, component)).collect();
                 this.emit(op.clone(), &args, ty.element())
             }),
+            Op::Builtin(Builtin::Query(Query::LocalSize | Query::EnqueuedLocalSize))
+                if let Some(sizes) = self.group_size
+                    && let Some(dimension) = self.function.constant(args[0]) =>
+            {
+                self.constant(ty, sizes.get(dimension as usize).copied().unwrap_or(1))
+            }
+            // Waiting is a barrier, which leaves the events no reason to be in memory.
+            Op::WaitEvents => {
+                let events = self.constant(Type::PTR, 0);
+                self.intern(Op::WaitEvents, &[args[0], events], ty)
+            }
             // No GPU launches 2^32 work-items along one dimension.
             Op::Builtin(Builtin::Query(query)) if ty == Type::I64 && query != Query::GlobalOffset => {
                 let word = self.emit(op.clone(), args, Type::I32);
@@ -103,7 +114,15 @@ impl Rewriter<'_> {
     fn dot(&mut self, a: Value, b: Value) -> Value {
         let products = self.binary(Binary::FloatMul, a, b);
         let products = self.components(products);
-        products[1..].iter().fold(products[0], |sum, &product| self.binary(Binary::FloatAdd, sum, product))
+        products[1..].iter().fold(products[0], |sum, &product| self.add_product(sum, product))
+    }
+
+    /// Within a built-in a product may always join a sum. With relaxed maths, selection finds the best pairs itself.
+    fn add_product(&mut self, sum: Value, product: Value) -> Value {
+        match self.operands(product, &Op::Binary(Binary::FloatMul)).filter(|_| !self.relaxed_maths) {
+            Some([a, b]) => self.maths(Math::Fma, &[a, b, sum]),
+            None => self.binary(Binary::FloatAdd, sum, product),
+        }
     }
 
     fn geometric(&mut self, function: Geometric, args: &[Value], ty: Type) -> Value {
@@ -196,7 +215,7 @@ impl Rewriter<'_> {
             (Math::Mix, &[x, y, share]) => {
                 let span = self.binary(FloatSub, y, x);
                 let part = self.binary(FloatMul, span, share);
-                self.binary(FloatAdd, x, part)
+                self.add_product(x, part)
             }
             (Math::Step, &[edge, x]) => {
                 let is_past = self.compare(Predicate::FloatLessOrEqual, edge, x);
@@ -210,6 +229,12 @@ impl Rewriter<'_> {
                 let (square, fall) = (self.binary(FloatMul, t, t), self.scaled(t, -2.0));
                 let rest = self.binary(FloatAdd, fall, three);
                 self.binary(FloatMul, square, rest)
+            }
+            (Math::Pown, &[x, y]) if let Some(power @ 1..=8) = self.function.constant(y) => {
+                (0..power.ilog2()).rev().fold(x, |so_far, bit| {
+                    let square = self.binary(FloatMul, so_far, so_far);
+                    if power >> bit & 1 == 1 { self.binary(FloatMul, square, x) } else { square }
+                })
             }
             (Math::Pow | Math::Powr, &[x, y]) if self.float_constant(y) == Some(2.0) => self.binary(FloatMul, x, x),
             (Math::Pow | Math::Powr, &[x, y]) if self.float_constant(y) == Some(1.0) => x,

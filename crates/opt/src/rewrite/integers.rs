@@ -6,6 +6,8 @@ use kernlens_ir::{Op, Predicate, Scalar, Type, Value};
 
 /// How far into an expression a truncation is pushed.
 const NARROWING_DEPTH: u32 = 4;
+/// How far into an expression its lowest bits are looked for.
+const LOW_BITS_DEPTH: u32 = 4;
 
 impl Rewriter<'_> {
     pub(super) fn simplify_integer(&mut self, op: &Op, args: &[Value], ty: Type) -> Option<Value> {
@@ -57,6 +59,30 @@ impl Rewriter<'_> {
         let from = self.type_of(inst.args[0]).scalar;
         let widens = from.is_integer() && inst.ty.scalar.is_integer() && from.bits() < inst.ty.scalar.bits();
         (widens && !how.saturate).then_some((inst.args[0], how.from_signed))
+    }
+
+    /// The terms of a sum such as `4 * i + 1`, whose constant only fills bits that are zero, and so cannot wrap.
+    pub(super) fn split_low_bits(&self, value: Value) -> Option<(Value, u64)> {
+        let [rest, last] = self.operands(value, &Op::Binary(Add)).or(self.operands(value, &Op::Binary(Or)))?;
+        let zeros = self.low_zeros(rest, LOW_BITS_DEPTH).min(63);
+        self.function.constant(last).filter(|bits| bits >> zeros == 0).map(|bits| (rest, bits))
+    }
+
+    /// How many of its lowest bits are known to be zero.
+    fn low_zeros(&self, value: Value, depth: u32) -> u32 {
+        let inst = &self.function.insts[value];
+        let of = |index: usize| self.low_zeros(inst.args[index], depth - 1);
+        match inst.op {
+            Op::Const(bits) => bits.trailing_zeros(),
+            _ if depth == 0 => 0,
+            Op::Binary(Add | SignedAdd | Sub | SignedSub | Or) => of(0).min(of(1)),
+            Op::Binary(Mul | SignedMul) => of(0) + of(1),
+            Op::Binary(And) => of(0).max(of(1)),
+            Op::Binary(ShiftLeft) => {
+                of(0) + self.function.constant(inst.args[1]).map_or(0, |by| by as u32 % inst.ty.scalar.bits())
+            }
+            _ => 0,
+        }
     }
 
     fn resize(&mut self, x: Value, to: Scalar, signed: bool) -> Option<Value> {

@@ -7,6 +7,7 @@ mod floats;
 mod integers;
 mod logic;
 
+use crate::Settings;
 use crate::constant::{evaluate, float_bits, float_value};
 use crate::effects::{is_pure, is_speculatable, written_space};
 use accesses::Versions;
@@ -36,6 +37,7 @@ struct Rewriter<'a> {
     function: &'a mut Function,
     cfg: &'a Cfg,
     relaxed_maths: bool,
+    group_size: Option<[u64; 3]>,
     block: Block,
     /// These two are those of the instruction that is being rewritten.
     position: Position,
@@ -47,7 +49,7 @@ struct Rewriter<'a> {
     versions: Versions,
 }
 
-pub fn rewrite(module: &Module, function: &mut Function, relaxed_maths: bool) {
+pub fn rewrite(module: &Module, function: &mut Function, settings: &Settings) {
     let cfg = Cfg::new(function);
     let versions = Versions::new(function);
     let old_insts = std::mem::take(&mut function.insts);
@@ -57,7 +59,8 @@ pub fn rewrite(module: &Module, function: &mut Function, relaxed_maths: bool) {
         module,
         function,
         cfg: &cfg,
-        relaxed_maths,
+        relaxed_maths: settings.relaxed_maths,
+        group_size: settings.group_size,
         block: Block::ENTRY,
         position: Position::UNKNOWN,
         is_approximate: false,

@@ -100,7 +100,7 @@ fn our_own_layout_has_cores_loops_lines_and_operations() {
               LS  store.32 v0, v1                                      ; line 5
 
           Advice, on Mali-G78
-            - the loop at line 3 is bound by load/store; 2 of its 2 accesses move less than the 16 bytes that a cycle can, so use vectors
+            - the loop at line 3 is bound by load/store; 2 of its 2 accesses move less than the 16 bytes that a cycle can, so use wider vectors
 
         These figures are estimates by kernlens, not the output of Arm's compiler.
         Arithmetic cycles are on the scale of malioc 8.8; see --cycle-scale.

@@ -122,3 +122,83 @@ fn shifts_leave_the_special_function_unit_with_the_second_fma_unit() {
     let special: Vec<_> = folder.estimates("-c G710,G715 k.cl").iter().map(|entry| total(entry, "arith_sfu")).collect();
     assert_eq!(special, [4.0 / 64.0, 0.0]);
 }
+
+#[test]
+fn a_running_value_that_spills_has_one_place_and_is_moved_once_each_way() {
+    let [some, more] = [80, 120].map(crowded);
+    let bytes = |entry| property(entry, "stack_spill_bytes").as_u64().unwrap();
+    let accesses = |entry| own(entry, "loops")[0]["round_cycles"]["cycle_count"][4].as_f64().unwrap();
+    assert!((4 * (80 - 64)..4 * (80 - 48)).contains(&bytes(&some)), "{}", bytes(&some));
+    assert_eq!((bytes(&more) - bytes(&some), accesses(&more) - accesses(&some)), (40 * 4, 2.0 * 40.0 / 4.0));
+}
+
+#[test]
+fn accesses_merge_past_others_only_where_those_cannot_touch_them() {
+    let accesses = |qualifier: &str, index: &str, body: &str| {
+        let text = format!(
+            "kernel void k(global float *{qualifier} a, global float *b) {{
+              {index} i = get_global_id(0);
+              for (int j = 0; j < 4; j++) {body};
+            }}"
+        );
+        total(&estimate("k.cl", &text), "load_store")
+    };
+    for index in ["int", "uint", "size_t"] {
+        assert_eq!(accesses("restrict", index, "a[4 * i + j] += b[4 * i + j]"), 3.0, "{index}");
+    }
+    // Without it, only the loads from `a` are known to miss the stores.
+    assert_eq!(accesses("", "int", "a[4 * i + j] += b[4 * i + j]"), 1.0 + 4.0 + 4.0);
+    assert_eq!(accesses("", "int", "a[i + j] *= 3"), 2.0);
+    // An unsigned index may wrap between two neighbours.
+    assert_eq!(accesses("", "uint", "a[i + j] = 3"), 4.0);
+}
+
+#[test]
+fn half_images_need_no_conversions() {
+    let [wide, narrow] = ["f", "h"].map(|kind| {
+        let text = format!(
+            "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+            kernel void k(read_only image2d_t a, read_only image2d_t b, write_only image2d_t c) {{
+              int2 at = (int2)(get_global_id(0), get_global_id(1));
+              write_image{kind}(c, at, read_image{kind}(a, at) * read_image{kind}(b, at));
+            }}"
+        );
+        estimate("k.cl", &text)
+    });
+    assert_eq!([&wide, &narrow].map(|entry| total(entry, "arith_fma")), [4.0 / 32.0, 2.0 / 32.0]);
+    assert_eq!(total(&narrow, "arith_cvt"), total(&wide, "arith_cvt"));
+}
+
+#[test]
+fn built_ins_take_the_multiplications_that_their_formulas_have() {
+    for (formula, count) in [
+        ("dot(v[id], v[id + 9])", 4.0),
+        ("mix(a[id], v[id].x, v[id].y)", 2.0),
+        ("pown(a[id], 5)", 3.0),
+        ("(half)a[id] / (half)v[id].x", 1.0),
+    ] {
+        let text = format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{}", kernel(&format!("a[id] = {formula};")));
+        assert_eq!(total(&estimate("k.cl", &text), "arith_fma"), count / 32.0, "{formula}");
+    }
+}
+
+#[test]
+fn a_required_group_size_bounds_a_loop() {
+    let text = kernel("for (int step = get_local_size(0) / 2; step > 0; step /= 2) a[id * step] = 1;");
+    let [free, fixed] = ["", "__attribute__((reqd_work_group_size(64, 1, 1))) "]
+        .map(|attribute| longest(&estimate("k.cl", &format!("{attribute}{text}")), "load_store"));
+    assert_eq!([free, fixed], [None, Some(6.0)]);
+}
+
+#[test]
+fn an_event_takes_no_stack() {
+    let copy =
+        "local float t[8]; event_t e = async_work_group_copy(t, a, 8, 0); wait_group_events(1, &e); v[id] = t[n];";
+    assert_eq!(property(&estimate("k.cl", &kernel(copy)), "stack_size"), 0);
+}
+
+#[test]
+fn advice_names_only_native_functions_that_exist() {
+    let said = advice(&estimate("k.cl", &kernel("a[id] = tanh(sin(a[id]));")));
+    assert!(said.contains("8 with `native_sin` or -cl-fast") && said.contains("8 with -cl-fast"), "{said}");
+}

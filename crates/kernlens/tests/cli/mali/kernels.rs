@@ -94,3 +94,9 @@ fn every_kernel_gets_a_report_on_every_core() {
         assert!(total(entry, "load_store") >= 1.0);
     }
 }
+
+#[test]
+fn options_of_arms_driver_raise_no_warning() {
+    let options = "-Werror -cl-denorms-are-zero -fno-kernel-vectorizer -fkernel-unroller=x2";
+    assert_eq!(folder_with("k.cl", SUM).estimate(&format!("k.cl {options}"))["warnings"], serde_json::json!([]));
+}

@@ -201,3 +201,59 @@ void main() { s[gl_LocalInvocationIndex] = subgroupAdd(s[gl_LocalInvocationIndex
         .expect(1, "s.comp:2: error: '#extension' : extension not supported: GL_KHR_shader_");
     folder.malioc("-c T720 s.comp").expect(1, "s.comp:1: error: `#version 320` is not supported");
 }
+
+#[test]
+fn headers_are_read_as_people_save_and_name_them() {
+    let folder = folder_with("é h/a.h", "\u{feff}#ifndef A\r\n#define A\r\n#include \"b.h\"\r\n#endif");
+    folder.write("é h/b.h", "#include \"a.h\"\rvec4 wave(vec4 x) {\r  return sin(ARGUMENT);\r}");
+    let absolute = format!("\"{}\"", folder.path("é h/a.h").display());
+    for (name, api) in [("<a.h>", "--opengles"), ("\"é h/a.h\"", "--vulkan"), (&absolute, "--opengles")] {
+        let main = "layout(location = 0) in vec4 v; layout(location = 0) out vec4 o; void main() { o = v * wave(v); }";
+        folder.write("s.frag", format!("#version 310 es\nprecision highp float;\n#include {name}\n{main}"));
+        let entry = folder.estimate(&format!("{api} -I 'é h' -DARGUMENT=x s.frag"));
+        let place = |line: &Value| format!("{}:{}", line["place"]["file"].as_str().unwrap(), line["place"]["line"]);
+        let places: Vec<_> = own(&entry, "lines").iter().map(place).collect();
+        assert!(["é h/b.h:3", "s.frag:4"].iter().all(|end| places.iter().any(|it| it.ends_with(end))), "{places:?}");
+        folder.malioc(&format!("{api} -I 'é h' s.frag")).expect(1, "é h/b.h:3: error: 'ARGUMENT'");
+    }
+}
+
+#[test]
+fn a_header_that_includes_itself_is_an_error() {
+    let folder = folder_with("a.h", "#include \"a.h\"\n#include \"./a.h\"\n");
+    folder.write("s.vert", "#version 310 es\n#include \"a.h\"\nvoid main() {}");
+    for api in ["--opengles", "--vulkan"] {
+        folder.malioc(&format!("{api} s.vert")).expect(1, "a.h:1: error: '#error' : includes are nested more than 32");
+    }
+}
+
+#[test]
+fn a_macro_may_stand_for_inout() {
+    let text = "#define INOUT(type) inout type
+        in vec4 v; out vec4 o;
+        void square(INOUT(vec4) x) { x *= x; }
+        void main() { o = v; square(o); }";
+    let entry = estimate("s.frag", &format!("{ES_300}{text}"));
+    assert_eq!([total(&entry, "arith_fma"), total(&entry, "varying")], [2.0 / 32.0, 0.25]);
+}
+
+#[test]
+fn an_attribute_has_only_the_location_that_the_text_gives() {
+    let text = "#version 300 es
+        #if GL_ES
+        #define AT(number) layout(location = number)
+        #endif
+        AT(3) in vec4 placed; in vec4 free; out vec4 v;
+        void main() { gl_Position = placed; v = free; }";
+    let streams = &estimate("s.vert", text)["attribute_streams"];
+    assert!(streams["position"][0]["location"] == 3 && streams["nonposition"][0]["location"].is_null(), "{streams}");
+}
+
+#[test]
+fn a_module_without_lines_says_so_and_still_gets_advice() {
+    let text =
+        "#version 450\nlayout(binding = 0) buffer B { float b[]; }; void main() { b[gl_GlobalInvocationID.x]++; }";
+    let folder = folder_with("s.comp", text);
+    folder.glslang("s.comp -o s.spv");
+    folder.malioc("s.spv --lines").expect(0, "compile it with -g").prints("so use wider vectors");
+}
