@@ -66,7 +66,7 @@ fn conversion(written: &str, from: &Param, ty: &str, result: &str) -> Option<Bod
     let range = |bits: u32, is_signed| {
         if is_signed { (-1i128 << (bits - 1), !(-1i128 << (bits - 1))) } else { (0, !(-1 << bits)) }
     };
-    let own_bits = u32::from(from.ty.scalar.bits());
+    let own_bits = from.ty.scalar.bits();
     let (wanted, possible) = (range(bits, !written.starts_with('u')), range(own_bits, from.signed));
     let (mut body, mut value, sign) = (String::new(), "%a0".to_owned(), if from.signed { 's' } else { 'u' });
     for (test, bound, can_pass) in [("lt", wanted.0, possible.0 < wanted.0), ("gt", wanted.1, possible.1 > wanted.1)] {
