@@ -8,7 +8,7 @@ use kernlens_front::{BuildOptions, Cache, Compiler, LLVM_VARIABLE, Source, Toolc
 pub fn run() -> Status {
     let mut lines = vec![format!("kernlens {}", env!("CARGO_PKG_VERSION"))];
     let mut row =
-        |name: &str, value: String| lines.push(format!("{name:<12}{}", value.replace('\n', "\n            ")));
+        |name: &str, value: String| lines.push(format!("{name:<14}{}", value.replace('\n', "\n              ")));
     let works = match Toolchain::find() {
         Ok(toolchain) => {
             row("clang", toolchain.clang.display().to_string());
