@@ -75,7 +75,7 @@ fn a_cache_that_cannot_be_written_is_no_error() {
 fn the_doctor_says_what_is_there_and_what_is_missing() {
     let folder = Folder::new();
     let healthy = folder.finish(folder.command(KERNLENS).arg("doctor").output());
-    assert!(healthy.expect(0, "").stdout.contains("test build  ok"));
+    assert!(healthy.expect(0, "").stdout.contains("test build    ok"));
     let ill = folder.finish(folder.command(KERNLENS).arg("doctor").env("KERNLENS_LLVM", "nowhere").output());
     assert!(ill.expect(2, "").stdout.contains("micromamba create"));
 }
