@@ -271,7 +271,9 @@ impl<'a> Machine<'a> {
                 element: element(machine, lane),
             });
         }
-        lanes
+        // What the host lends for reading may be constant, and lie in pages that cannot be written.
+        let is_lent = matches!(object.home, Home::Shared(index) if self.stage.shared[index].buffer.is_lent);
+        if is_lent && access.writes && !object.writable { Mask::none(self.geometry.lanes) } else { lanes }
     }
 
     fn report_no_object(&mut self, request: &Request, id: ObjectId) {

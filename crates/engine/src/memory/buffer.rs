@@ -25,6 +25,8 @@ pub struct Buffer {
     pub(crate) region: Region,
     pub(crate) defined: Option<Definedness>,
     contents: Contents,
+    /// Whether the bytes are the host program's own.
+    pub(crate) is_lent: bool,
     /// Whether nothing but the launch under way has changed it.
     pristine: AtomicBool,
 }
@@ -34,15 +36,26 @@ impl Buffer {
         let refused = |error| Error::Invalid(format!("cannot allocate a buffer of {size} bytes: {error}"));
         let defined =
             matches!(contents, Contents::Unset).then(|| Definedness::new(size)).transpose().map_err(refused)?;
-        let buffer =
-            Self { region: Region::new(size).map_err(refused)?, defined, contents, pristine: AtomicBool::new(true) };
+        let buffer = Self {
+            region: Region::new(size).map_err(refused)?,
+            defined,
+            contents,
+            is_lent: false,
+            pristine: AtomicBool::new(true),
+        };
         buffer.follow_recipe();
         Ok(buffer)
     }
 
     /// Kernels work on the host's own bytes, which all count as set.
     pub fn over(memory: HostMemory) -> Self {
-        Self { region: Region::over(memory), defined: None, contents: Contents::Zero, pristine: AtomicBool::new(false) }
+        Self {
+            region: Region::over(memory),
+            defined: None,
+            contents: Contents::Zero,
+            is_lent: true,
+            pristine: AtomicBool::new(false),
+        }
     }
 
     /// Where the host finds the bytes. From now on it may change them unseen.

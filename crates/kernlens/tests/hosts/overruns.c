@@ -17,6 +17,12 @@ int main(int argc, char **argv) {
   clFinish(queue);
   if (host[N] != 0 || host[N - 1] != N - 1) return 9;
 
+  static const int table[N] = {7};
+  cl_mem constant = clCreateBuffer(context, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR, BYTES, (void *)table, NULL);
+  if (WRONG("constant")) SET(count, 0, constant);
+  OK(LAUNCH(queue, count, N)); // constant: access-violation `out[0]`
+  clFinish(queue), clReleaseMemObject(constant);
+
   int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES, 0);
   OK(clSetKernelArgSVMPointer(count, 0, shared + 1));
   OK(LAUNCH(queue, count, N - !WRONG("shared"))); // shared: out-of-bounds start, 4 bytes before it
