@@ -118,6 +118,8 @@ impl Command {
     /// Between the device and the program's own memory, which may be the same bytes.
     pub fn transfer(self, source: Area, target: Area) -> Result<Arc<Event>> {
         self.submit(move |actor| {
+            actor.borrow(&source.storage);
+            actor.borrow(&target.storage);
             source.show(actor, Touch::Read);
             target.show(actor, Touch::Write);
             target.copy_from(&source);
@@ -132,6 +134,7 @@ impl Command {
 
     pub fn fill(self, target: Area, pattern: Vec<u8>) -> Result<Arc<Event>> {
         self.submit(move |actor| {
+            actor.borrow(&target.storage);
             target.show(actor, Touch::Write);
             target.fill(&pattern);
             Ok(())

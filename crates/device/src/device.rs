@@ -13,6 +13,8 @@ use std::time::Instant;
 
 pub struct Device {
     pub setup: Setup,
+    /// The one that set it up.
+    pub process: u32,
     pub(crate) compiler: Compiler,
     /// What the profile adds to each build.
     pub(crate) profile_options: String,
@@ -49,6 +51,7 @@ impl Device {
         Ok(Self {
             compiler: Compiler { worker: setup.executable.clone(), cache: Cache::from_environment() },
             profile_options: setup.profile.build_options(),
+            process: std::process::id(),
             runner,
             journal,
             started: Instant::now(),
@@ -87,7 +90,7 @@ impl Device {
     }
 
     /// For a rule that Oclgrind lacks, which under its names must be asked for.
-    fn checks_own_rule(&self, kind: Kind) -> bool {
+    pub(crate) fn checks_own_rule(&self, kind: Kind) -> bool {
         self.checks(kind) && self.setup.options.classic.as_ref().is_none_or(|classic| classic.named.has(kind))
     }
 

@@ -85,6 +85,7 @@ impl Error {
                 | LinkProgramFailure
                 | InvalidBuildOptions
                 | InvalidCompilerOptions
+                | InvalidLinkerOptions
                 | InvalidBinary
         );
         Self { code, reason: reason.into(), is_probe: is_absence || is_trial_build, help: None, trial: None }

@@ -1,12 +1,18 @@
 //! Events, and the running of the commands that they stand for.
 
 use crate::hazards::Actor;
-use crate::{Code, Context, Device, Queue, Record, Result, require};
+use crate::{Caller, Code, Context, Device, Queue, Record, Result, host, require};
+use kernlens_evidence::Kind;
+use kernlens_report::Finding;
 use opencl_sys::{CL_COMMAND_USER, CL_COMPLETE, CL_QUEUED, CL_RUNNING, CL_SUBMITTED};
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Duration;
+
+/// After this, a wait looks whether it can ever end.
+const LONG_WAIT: Duration = Duration::from_millis(250);
 
 pub(crate) type Work = Box<dyn FnOnce(&Actor) -> std::result::Result<(), Code> + Send>;
 type Callback = Box<dyn FnOnce(i32) + Send>;
@@ -156,7 +162,28 @@ impl Event {
 
     /// Returns the status that it ends with.
     pub fn wait(&self) -> i32 {
-        self.ended.wait_while(&mut self.state.lock(), |state| state.status > CL_COMPLETE);
+        let is_pending = |state: &mut State| state.status > CL_COMPLETE;
+        while self.ended.wait_while_for(&mut self.state.lock(), is_pending, LONG_WAIT).timed_out() {
+            // In this order, since a thread may end the event and then itself.
+            if host::has_one_thread() && !self.has_ended() && Device::get().checks_own_rule(Kind::Deadlock) {
+                end_deadlocked();
+            }
+        }
         self.status()
     }
+}
+
+/// Only a user event holds a command back, and no thread is left to set it.
+fn end_deadlocked() -> ! {
+    let (device, caller) = (Device::get(), Caller::here());
+    let message = format!("{} waits for a user event that no other thread is there to set", caller.describe());
+    device.report(Finding {
+        rule: Some("user-event".into()),
+        locations: Vec::from_iter(caller.location("waits here")),
+        notes: vec!["the process was ended, since it could never go on".into()],
+        help: Some("call clSetUserEventStatus before this call".into()),
+        ..Finding::of_host(Kind::Deadlock, message)
+    });
+    device.close();
+    host::exit_at_once(1)
 }

@@ -46,6 +46,8 @@ struct PastUse {
 pub(crate) struct History {
     pub mappings: Vec<Weak<Mapping>>,
     uses: VecDeque<PastUse>,
+    /// For shared memory, the number and call of the latest command of each line that was given it.
+    borrowers: Vec<(Option<u64>, u64, Caller)>,
 }
 
 /// The first run of bytes that two ordered lists have in common.
@@ -68,6 +70,24 @@ pub(crate) fn overlap(
     }
 }
 
+/// Unlike a buffer, shared memory is not kept for the commands that use it. `actor` is the command that frees it, if any.
+pub(crate) fn check_free(context: &Context, storage: &Storage, actor: Option<&Actor>) {
+    let (borrowers, order) = (std::mem::take(&mut storage.history.lock().borrowers), context.order.lock());
+    let has_ended =
+        |number| order.is_settled(number) || actor.is_some_and(|actor| order.leads(number, number, actor.number));
+    let Some((_, _, borrower)) = borrowers.into_iter().find(|&(_, number, _)| !has_ended(number)) else { return };
+    drop(order);
+    let caller = actor.map_or_else(Caller::here, |actor| *actor.caller());
+    let message = format!("{} frees memory that {} may still be using", caller.describe(), borrower.describe());
+    let places = [caller.location("freed here"), borrower.location("nothing has waited for this command")];
+    Device::get().report(Finding {
+        rule: Some("freed-in-use".into()),
+        locations: places.into_iter().flatten().collect(),
+        help: Some("wait for the command first, or enqueue clEnqueueSVMFree after it".into()),
+        ..Finding::of_host(Kind::DanglingPointer, message)
+    });
+}
+
 impl Use {
     fn verb(&self) -> &'static str {
         if self.touch == Touch::Read { "reads" } else { "writes" }
@@ -88,6 +108,16 @@ impl Use {
 impl Actor {
     pub fn caller(&self) -> &Caller {
         self.caller.get_or_init(Caller::here)
+    }
+
+    /// Shared memory must then not be freed before this command is known to have ended.
+    pub fn borrow(&self, storage: &Storage) {
+        if storage.is_svm {
+            let borrowers = &mut storage.history.lock().borrowers;
+            let order = self.context.order.lock();
+            borrowers.retain(|&(line, number, _)| line != self.line && !order.is_settled(number));
+            borrowers.push((self.line, self.number, *self.caller()));
+        }
     }
 
     /// Whether [`Self::touch`] can find anything.

@@ -58,3 +58,14 @@ pub fn own_library() -> Option<PathBuf> {
     };
     Some(OsStr::from_bytes(name.to_bytes()).into())
 }
+
+pub fn has_one_thread() -> bool {
+    std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1)
+}
+
+/// Keeps what the program has printed, but runs none of its exit handlers, which may call the driver.
+pub fn exit_at_once(status: c_int) -> ! {
+    print(b"");
+    // SAFETY: it takes no pointers.
+    unsafe { libc::_exit(status) }
+}

@@ -6,6 +6,7 @@ use crate::{Caller, Code, Command, Device, Error, Event, Kernel, Memory, MemoryK
 use crate::{Context, Value, capture, host, refusal, require};
 use kernlens_engine::image::Image;
 use kernlens_engine::{Argument, BufferView, Form, Launch, NdRange, Reachable};
+use kernlens_evidence::Kind;
 use kernlens_ir::{Parameter, ParameterKind, Space, Variable};
 use kernlens_report::Finding;
 use std::sync::Arc;
@@ -36,7 +37,7 @@ impl Command {
         let constants = Device::get().runner.check_constants(&Launch::new(definition, range, &job.arguments));
         constants.map_err(|error| refusal!(OutOfResources, "{error}"))?;
         if range.global.contains(&0) {
-            return self.call(|| ());
+            return self.do_nothing();
         }
         self.submit(|actor| job.run(actor))
     }
@@ -94,6 +95,16 @@ fn explain_strays(finding: &mut Finding, context: &Context) {
     let address = digits.and_then(|(_, digits)| u64::from_str_radix(digits, 16).ok());
     if address.is_some_and(|address| context.svm.around(address).is_some()) {
         finding.help = Some("it is shared memory; name it in CL_KERNEL_EXEC_INFO_SVM_PTRS of this kernel".into());
+    }
+}
+
+/// A program that writes to coarse-grained memory without a map would not see why it counts as unset.
+fn explain_unmapped(finding: &mut Finding, storages: &[(Arc<Storage>, Arc<str>)]) {
+    let is_source = |(storage, name): &(Arc<Storage>, Arc<str>)| {
+        storage.is_svm && !storage.is_fine_grained && finding.message.contains(&format!("from `{name}["))
+    };
+    if finding.kind == Kind::Uninitialized && storages.iter().any(is_source) {
+        finding.notes.push("the host's writes to coarse-grained shared memory count only while it is mapped".into());
     }
 }
 
@@ -181,6 +192,8 @@ impl Job {
             code.variables.as_ref().map(|lock| lock.lock()),
             Storage::take_all(storages.iter().map(|(storage, _)| storage)),
         );
+        // The memory that is only named to it is often all that the program has, so it need not use that.
+        storages[..storages.len() - self.reachable.len()].iter().for_each(|(storage, _)| actor.borrow(storage));
         let storage_of = |buffer: &_| storages.iter().find(|(storage, _)| Arc::ptr_eq(&storage.buffer, buffer));
         let is_checked = device.setup.checks_kernel(&kernel.name);
         for view in self.views() {
@@ -209,6 +222,7 @@ impl Job {
         for finding in &mut launched.report.findings {
             explain_offsets(finding, &launch);
             explain_strays(finding, &actor.context);
+            explain_unmapped(finding, &storages);
         }
         if let Some(before) = before.filter(|_| !launched.report.findings.is_empty()) {
             capture::save(&code, &Launch { arguments: &before, ..launch }, &mut launched.report.findings);

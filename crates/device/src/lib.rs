@@ -1,6 +1,6 @@
 //! The objects of the checking OpenCL device, and the checks on the program that uses them. It knows nothing of C.
 //!
-//! A command runs on the thread that makes it ready, usually within the call that enqueues it. So the device has no
+//! A command runs on the thread that makes it ready, usually within the call that enqueues it. So the device needs no
 //! threads between calls, a small launch costs no hand-over, and a program may fork. Whether the program *could* have
 //! seen another order is worked out apart from that, in [`order`].
 

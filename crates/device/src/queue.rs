@@ -105,12 +105,9 @@ impl Drop for Queue {
 }
 
 impl Command {
-    /// For a command that only orders others, or calls back.
-    pub fn call(self, callback: impl FnOnce() + Send + 'static) -> Result<Arc<Event>> {
-        self.submit(|_| {
-            callback();
-            Ok(())
-        })
+    /// For a command that only orders others.
+    pub fn do_nothing(self) -> Result<Arc<Event>> {
+        self.submit(|_| Ok(()))
     }
 
     pub(crate) fn submit(

@@ -1,6 +1,7 @@
 //! Shared virtual memory: allocations that kernels see at the host's own addresses.
 
-use crate::{Area, Caller, Context, Layout, Mappings, Result, Storage, require};
+use crate::hazards::{Actor, check_free};
+use crate::{Area, Caller, Command, Context, Device, Event, Layout, Mappings, Result, Storage, refusal, require};
 use kernlens_engine::BufferView;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_WRITE_ONLY};
 use parking_lot::Mutex;
@@ -33,6 +34,37 @@ impl Context {
         self.svm.0.lock().insert(address, allocation.into());
         Ok(address)
     }
+
+    pub fn free_svm(&self, address: u64) -> Result {
+        self.free_svm_as(None, address, "svm_pointer")
+    }
+
+    fn free_svm_as(&self, actor: Option<&Actor>, address: u64, name: &str) -> Result {
+        let missing = || refusal!(InvalidValue, "`{name}` has been freed already, or did not come from clSVMAlloc");
+        let freed = self.svm.0.lock().remove(&address).ok_or_else(missing)?;
+        check_free(self, &freed.storage, actor);
+        Ok(())
+    }
+}
+
+impl Command {
+    pub fn free_svm(self, addresses: Vec<u64>) -> Result<Arc<Event>> {
+        self.submit(move |actor| {
+            let addresses = addresses.into_iter().filter(|&address| address != 0);
+            let freed = addresses.map(|address| actor.context.free_svm_as(Some(actor), address, "svm_pointers"));
+            freed.filter_map(Result::err).for_each(|error| Device::get().report_misuse(&error));
+            Ok(())
+        })
+    }
+
+    /// The program's own function frees the memory, and so learns that the commands before this one have ended.
+    pub fn free_svm_with(self, free: impl FnOnce() + Send + 'static) -> Result<Arc<Event>> {
+        self.submit(|actor| {
+            actor.context.order.lock().settle([actor.number]);
+            free();
+            Ok(())
+        })
+    }
 }
 
 impl Allocations {
@@ -41,12 +73,6 @@ impl Allocations {
         let allocations = self.0.lock();
         let (_, below) = allocations.range(..=address).next_back()?;
         (address - below.address <= below.size).then(|| below.clone())
-    }
-
-    pub fn free(&self, address: u64, name: &str) -> Result {
-        let freed = self.0.lock().remove(&address);
-        require!(freed.is_some(), InvalidValue, "`{name}` has been freed already, or did not come from clSVMAlloc");
-        Ok(())
     }
 
     /// Where each of those that have not been freed was made.

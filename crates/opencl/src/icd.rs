@@ -122,6 +122,7 @@ static AT_EXIT: extern "C" fn() = at_exit;
 extern "C" fn at_exit() {
     let _ = std::panic::catch_unwind(|| {
         if let Some(device) = Device::if_found() {
+            crate::notifier::catch_up();
             crate::leaks::report(device);
             device.close();
         }

@@ -15,7 +15,8 @@ fn finding(noun: &str, made: &Caller, count: u64) -> Finding {
 }
 
 pub fn report(device: &Device) {
-    if !device.checks(Kind::Leak) {
+    // A forked process holds its parent's objects, which are the parent's to release.
+    if !device.checks(Kind::Leak) || device.process != std::process::id() {
         return;
     }
     let ((objects, contexts), mut counts) = (handles::unreleased(), FxHashMap::default());
@@ -24,7 +25,7 @@ pub fn report(device: &Device) {
     let mut findings: Vec<_> = counts.into_iter().map(|((noun, made), count)| finding(noun, &made, count)).collect();
     findings.sort_by_key(|finding| (finding.locations.first().map(|place| place.line), finding.message.clone()));
     HAS_REPORTED.store(true, Relaxed);
-    device.record(Record::Leaks { process: std::process::id(), findings });
+    device.record(Record::Leaks { process: device.process, findings });
 }
 
 /// The destructors of other libraries may run after the driver's.

@@ -10,4 +10,5 @@ mod handles;
 mod icd;
 mod info;
 mod leaks;
+mod notifier;
 mod pointers;

@@ -70,6 +70,16 @@ fn unordered_commands_are_found() {
 }
 
 #[test]
+fn callbacks_may_lock_and_chain_and_an_endless_wait_is_found() {
+    check_mistakes("callbacks");
+}
+
+#[test]
+fn misused_shared_memory_is_found() {
+    check_mistakes("shared");
+}
+
+#[test]
 fn bad_calls_get_the_specified_codes() {
     let refused = run(&built("refusals"), &["./app"]);
     assert_eq!(refused.expect(1, "no kernel was launched").stdout, "");

@@ -35,6 +35,8 @@ int main(int argc, char **argv) {
   pthread_t threads[THREADS];
   for (size_t i = 0; i < THREADS; i++) pthread_create(&threads[i], NULL, work, (void *)i);
   for (size_t i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
+  // A helper that exits has leaked none of its parent's objects.
+  if (fork() == 0) exit(0);
   clReleaseMemObject(table);
   while (wait(&status) > 0) worst |= status;
   return finish() || worst;

@@ -8,6 +8,10 @@ int main(int argc, char **argv) {
   EXPECT(clGetDeviceInfo(device, 0x4003, sizeof none, &none, NULL) == CL_INVALID_VALUE);
   cl_program trial = clCreateProgramWithSource(context, 1, &(const char *){"kernel void k() { mine(); }"}, NULL, NULL);
   EXPECT(clBuildProgram(trial, 0, NULL, NULL, NULL, NULL) == CL_BUILD_PROGRAM_FAILURE);
+  cl_program part = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
+  OK(clCompileProgram(part, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+  EXPECT(!clLinkProgram(context, 0, NULL, "-vendor-option", 1, &part, NULL, NULL, NULL));
+  clReleaseProgram(part);
 
   cl_kernel count = clCreateKernel(program, "count", NULL);
   size_t global = 4096, local = global;

@@ -79,7 +79,7 @@ impl Enqueue {
 
     /// For a command that has nothing to do but wait.
     pub fn submit_empty(self) -> Result {
-        self.submit(|command| command.call(|| ()))
+        self.submit(Command::do_nothing)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::commands::events;
 use super::prelude::*;
 use crate::callbacks::OnEvent;
+use crate::notifier;
 use kernlens_device::Event;
 
 #[entry(errcode)]
@@ -22,7 +23,9 @@ fn clWaitForEvents(num_events: u32, event_list: Ptr<Handle>) -> Result {
     let events = events(num_events, event_list)?;
     let is_one_context = events.iter().all(|event| Arc::ptr_eq(&event.context, &events[0].context));
     require!(is_one_context, InvalidContext, "the events of `event_list` are of different contexts");
-    match events.iter().map(|event| event.wait()).min() {
+    let worst = events.iter().map(|event| event.wait()).min();
+    notifier::catch_up();
+    match worst {
         // The failure itself has been reported, or was the program's wish.
         Some(..0) => Err(refusal!(ExecStatusErrorForEventsInWaitList, "an event of `event_list` has failed").probe()),
         _ => Ok(()),
@@ -69,7 +72,8 @@ fn clSetEventCallback(
     require!(is_status, InvalidValue, "the type {callback_type} is none of CL_SUBMITTED, CL_RUNNING and CL_COMPLETE");
     let (notify, weak) = (pfn_notify.required()?, Arc::downgrade(&event));
     event.on_status(callback_type, move |status| {
-        notify(weak.upgrade().as_ref().map_or(0, handles::lend), status, user_data)
+        let event = weak.upgrade();
+        notifier::post(move || notify(event.as_ref().map_or(0, handles::lend), status, user_data));
     });
     Ok(())
 }

@@ -103,5 +103,6 @@ fn clFlush(command_queue: Arc<Queue>) -> Result {
 fn clFinish(command_queue: Arc<Queue>) -> Result {
     require!(!command_queue.is_on_device(), InvalidCommandQueue, "`command_queue` is a device queue");
     command_queue.finish();
+    crate::notifier::catch_up();
     Ok(())
 }

@@ -48,7 +48,7 @@ fn clSVMAlloc(context: Arc<Context>, flags: u64, size: u64, alignment: u32) -> R
 
 #[entry]
 fn clSVMFree(context: Arc<Context>, svm_pointer: Ptr) -> Result {
-    if svm_pointer.is_null() { Ok(()) } else { context.svm.free(svm_pointer.address(), svm_pointer.name) }
+    if svm_pointer.is_null() { Ok(()) } else { context.free_svm(svm_pointer.address()) }
 }
 
 #[entry]
@@ -67,15 +67,12 @@ fn clEnqueueSVMFree(
     let agree = (num_svm_pointers == 0) == svm_pointers.is_null();
     require!(agree, InvalidValue, "`svm_pointers` must be null exactly if `num_svm_pointers` is 0");
     let mut pointers = if svm_pointers.is_null() { Vec::new() } else { svm_pointers.read_all(num_svm_pointers)? };
-    let free = move || match pfn_free_func.function {
-        Some(free) => free(handles::lend(&command_queue), num_svm_pointers, pointers.as_mut_ptr(), user_data),
-        None => {
-            let freed =
-                pointers.iter().filter(|&&at| at != 0).map(|&at| command_queue.context.svm.free(at, "svm_pointers"));
-            freed.filter_map(Result::err).for_each(|error| Device::get().report_misuse(&error));
-        }
-    };
-    enqueue.submit(|command| command.call(free))
+    enqueue.submit(|command| match pfn_free_func.function {
+        Some(free) => command.free_svm_with(move || {
+            free(handles::lend(&command_queue), num_svm_pointers, pointers.as_mut_ptr(), user_data)
+        }),
+        None => command.free_svm(pointers),
+    })
 }
 
 #[entry]
