@@ -16,6 +16,8 @@ usage: ./x COMMAND
   clients  run other people's OpenCL test suites, beside Oclgrind and PoCL; see docs/clients.md
   oclgrind compare the shared cases and workloads with the real Oclgrind; see docs/oclgrind.md
   mali     score the Mali estimates against a checkout of malioc's reports; see docs/mali-model.md
+  openacc  run a checkout of the OpenACC V&V suite, beside gcc; see docs/openacc.md
+  cuda     time the OpenACC examples beside plain CUDA; needs a GPU and nvcc
   bench    measure speed and memory beside Oclgrind and PoCL; see docs/performance.md
 END
 }
@@ -137,6 +139,7 @@ run_tests() {
   need_compilers
   [ "$(uname -m)" != x86_64 ] || need_packages gcc-multilib
   need_packages libmpfr6 clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev opencl-headers parallel
+  need_packages pocl-opencl-icd libomp-22-dev libclang-rt-22-dev g++ make cmake
   say "formatting and lints"
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings
@@ -191,6 +194,22 @@ score_mali() {
   python3 -B bench/mali_accuracy.py "$KERNLENS" "$@"
 }
 
+validate_openacc() {
+  build
+  need_compilers
+  need_packages pocl-opencl-icd gcc-12
+  python3 -B bench/openacc/validation.py "$KERNLENS" "$@"
+  python3 -B bench/openacc/validation.py "$KERNLENS" "$1" --device gcc
+}
+
+compare_with_cuda() {
+  build
+  need_compilers
+  need_packages gcc-12-offload-nvptx
+  python3 -B bench/openacc/speed.py build target/openacc --kernlens "$KERNLENS"
+  python3 -B bench/openacc/speed.py run target/openacc
+}
+
 bench() {
   build
   need_packages oclgrind pocl-opencl-icd python3-pyopencl ocl-icd-opencl-dev opencl-headers
@@ -214,6 +233,8 @@ case "${1:-}" in
   clients) compare_clients "${@:2}" ;;
   oclgrind) compare_with_oclgrind "${2:-}" ;;
   mali) score_mali "${@:2}" ;;
+  openacc) validate_openacc "${@:2}" ;;
+  cuda) compare_with_cuda ;;
   bench) bench ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;

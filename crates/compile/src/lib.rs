@@ -5,7 +5,7 @@
 
 mod build;
 mod builtins;
-mod feedback;
+pub mod feedback;
 pub mod flags;
 mod listing;
 mod notes;

@@ -81,14 +81,20 @@ impl Caller {
             !is_wrapper && !name.as_deref().is_some_and(is_between)
         })?;
         let line = place.map(|(file, line)| {
-            let is_source = file.metadata().is_ok_and(|about| about.is_file() && about.len() < LARGEST_SOURCE);
-            let text = is_source.then(|| std::fs::read(&file).ok()).flatten().unwrap_or_default();
-            let text = String::from_utf8_lossy(&text).lines().nth(line as usize - 1).unwrap_or("").trim_end().into();
+            let text = source_line(&file, line);
             let here = std::env::current_dir().unwrap_or_default();
             (file.strip_prefix(here).unwrap_or(&file).to_string_lossy().into_owned(), line, text)
         });
         Some(Site { function: name, line })
     }
+}
+
+/// Empty if the file is not at hand.
+pub(crate) fn source_line(file: &std::path::Path, line: u32) -> String {
+    let is_source = file.metadata().is_ok_and(|about| about.is_file() && about.len() < LARGEST_SOURCE);
+    let text = is_source.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
+    let text = String::from_utf8_lossy(&text);
+    text.trim_start_matches('\u{feff}').lines().nth((line as usize).wrapping_sub(1)).unwrap_or("").trim_end().into()
 }
 
 /// Whether a function is one of the driver's, the loader's or the C++ bindings'.

@@ -5,7 +5,7 @@ use crate::svm::Allocations;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::Weak;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// Takes text for the program: a reason for an error, or what a kernel printed.
 pub type Printer = Box<dyn Fn(&[u8]) + Send + Sync>;
@@ -18,6 +18,8 @@ pub struct Context {
     pub on_printf: Option<Printer>,
     pub default_device_queue: Mutex<Weak<crate::Queue>>,
     pub svm: Allocations,
+    /// Whether it belongs to the run-time library of `kernlens cc`.
+    pub is_for_openacc: AtomicBool,
     pub(crate) order: Mutex<Order>,
     /// One for each in-order queue, and two for each other.
     pub(crate) lanes: AtomicUsize,

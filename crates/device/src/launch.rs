@@ -134,7 +134,8 @@ impl Job {
             job.arguments.push(argument);
         }
         for allocation in kernel.indirect.lock().iter().filter_map(std::sync::Weak::upgrade) {
-            let (address, name) = (allocation.address, Arc::<str>::from(format!("(svm {:#x})", allocation.address)));
+            let (address, section) = (allocation.address, allocation.storage.section.lock().clone());
+            let name: Arc<str> = section.map_or(format!("(svm {address:#x})"), |it| it.variable().to_owned()).into();
             let variable = Variable { name: name.clone(), ..Variable::temporary(None) };
             let view = allocation.view(address);
             job.reachable.push(Reachable {
@@ -223,6 +224,9 @@ impl Job {
             explain_offsets(finding, &launch);
             explain_strays(finding, &actor.context);
             explain_unmapped(finding, &storages);
+            if actor.context.is_for_openacc.load(std::sync::atomic::Ordering::Relaxed) {
+                crate::openacc::reword(finding, &storages);
+            }
         }
         if let Some(before) = before.filter(|_| !launched.report.findings.is_empty()) {
             capture::save(&code, &Launch { arguments: &before, ..launch }, &mut launched.report.findings);

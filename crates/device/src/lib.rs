@@ -20,6 +20,7 @@ mod kernel;
 mod launch;
 mod mapping;
 mod memory;
+pub mod openacc;
 mod order;
 mod profile;
 mod program;

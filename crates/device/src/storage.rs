@@ -19,6 +19,7 @@ pub struct Storage {
     /// Whether the host may use it at any time.
     pub(crate) is_fine_grained: bool,
     pub(crate) history: Mutex<History>,
+    pub(crate) section: Mutex<Option<crate::openacc::Section>>,
     /// Held while a command uses it, since a launch that is replayed puts back whole pages.
     in_use: Mutex<()>,
     charged_to: Option<Arc<AtomicU64>>,
@@ -26,8 +27,8 @@ pub struct Storage {
 
 impl Storage {
     fn new(buffer: Arc<Buffer>, origin: Option<Caller>, charged_to: Option<Arc<AtomicU64>>) -> Self {
-        let ((history, in_use), plot) = (Default::default(), origin.map(|_| Plot::take()));
-        Self { buffer, origin, plot, is_svm: false, is_fine_grained: false, history, in_use, charged_to }
+        let ((history, section, in_use), plot) = (Default::default(), origin.map(|_| Plot::take()));
+        Self { buffer, origin, plot, is_svm: false, is_fine_grained: false, history, section, in_use, charged_to }
     }
 
     /// Its bytes count as never written, if `starts_unset`.

@@ -14,6 +14,14 @@ const NAMES: &[(&str, Main)] = &[
     ("oclgrind", crate::oclgrind::program_main),
     ("oclgrind-kernel", crate::oclgrind::kernel_main),
     ("malioc", crate::malioc::main),
+    ("pgcc", crate::cc::c_main),
+    ("nvc", crate::cc::c_main),
+    ("pgCC", crate::cc::cpp_main),
+    ("pgc++", crate::cc::cpp_main),
+    ("nvc++", crate::cc::cpp_main),
+    ("pgf95", crate::cc::fortran_main),
+    ("pgfortran", crate::cc::fortran_main),
+    ("nvfortran", crate::cc::fortran_main),
 ];
 
 /// The tool that this executable was called as.

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod cc;
 mod compile;
 mod console;
 mod doctor;
@@ -35,6 +36,8 @@ enum Command {
     Sim(Box<sim::Sim>),
     /// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, and say what the compiler did
     Compile(compile::Compile),
+    /// Compile C and C++ with OpenACC and PGI's flags
+    Cc(cc::Cc),
     /// Debug kernels from an editor, over the Debug Adapter Protocol on stdin and stdout
     Dap,
     /// Run any OpenCL program on the checking device
@@ -81,6 +84,7 @@ impl Command {
             Self::Listen(listen) => listen.run(),
             Self::Sim(sim) => sim.run(),
             Self::Compile(compile) => compile.run(),
+            Self::Cc(cc) => cc.run(),
             Self::Dap => std::env::current_exe()
                 .and_then(kernlens_debug::dap::serve)
                 .map_or_else(|error| console::fail(Status::BadInput, error), |()| Status::Clean),

@@ -84,6 +84,10 @@ pub fn extension_function(name: &str) -> usize {
         "clCreateProgramWithILKHR" => clCreateProgramWithIL as *const (),
         "clCreateCommandQueueWithPropertiesKHR" => clCreateCommandQueueWithProperties as *const (),
         "clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo as *const (),
+        "clUseForOpenAccKERNLENS" => clUseForOpenAccKERNLENS as *const (),
+        "clDescribeSectionKERNLENS" => clDescribeSectionKERNLENS as *const (),
+        "clMarkStaleKERNLENS" => clMarkStaleKERNLENS as *const (),
+        "clReportDirectiveKERNLENS" => clReportDirectiveKERNLENS as *const (),
         _ => std::ptr::null(),
     };
     function as usize

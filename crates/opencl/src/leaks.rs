@@ -20,6 +20,10 @@ pub fn report(device: &Device) {
         return;
     }
     let ((objects, contexts), mut counts) = (handles::unreleased(), FxHashMap::default());
+    // OpenACC has no call that a program must make at its end.
+    if contexts.iter().any(|context| context.is_for_openacc.load(Relaxed)) {
+        return;
+    }
     let shared = contexts.iter().flat_map(|context| context.svm.origins()).map(|made| ("shared allocation", made));
     objects.into_iter().chain(shared).for_each(|leak| *counts.entry(leak).or_default() += 1);
     let mut findings: Vec<_> = counts.into_iter().map(|((noun, made), count)| finding(noun, &made, count)).collect();

@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 type ByLine = BTreeMap<(u32, Option<u32>), Vec<String>>;
 
 /// Messages about lines, by function.
-pub struct Feedback<'a> {
+pub(crate) struct Feedback<'a> {
     flags: &'a Flags,
     outline: &'a Outline,
     messages: BTreeMap<(Place, &'a str), ByLine>,
@@ -23,7 +23,7 @@ pub struct Feedback<'a> {
     inlined_at: Option<Place>,
 }
 
-pub fn is_wanted(flags: &Flags) -> bool {
+pub(crate) fn is_wanted(flags: &Flags) -> bool {
     flags.is_on("-Minfo") || flags.is_on("-Mneginfo")
 }
 
@@ -141,8 +141,35 @@ impl<'a> Feedback<'a> {
     }
 }
 
+pub struct HostRemark {
+    pub function: String,
+    pub line: u32,
+    pub text: String,
+}
+
+/// For host code, from LLVM's text of it as written and as optimised, its remarks, and where OpenMP's regions start.
+pub fn of_host(flags: &Flags, texts: &[String; 3], regions: impl Iterator<Item = (String, u32)>) -> Vec<HostRemark> {
+    let [written, optimised] = [&texts[0], &texts[1]].map(|text| Module::parse(text));
+    let mut outline = Outline::of(&written);
+    let is_generated = |name: &str| name.contains(".omp") || name.starts_with("__kl_");
+    outline.functions.retain(|it| !is_generated(&it.symbol) && !it.place.file.contains("/usr/"));
+    let mut feedback = Feedback::new(flags, &outline);
+    feedback.note_remarks(&texts[2], &optimised);
+    feedback.note_parameters(&written, &optimised);
+    for (file, line) in regions {
+        let place = Place { file: file.trim_start_matches("./").to_owned(), line, column: 0 };
+        feedback.say(&["-Minfo=mp"], &place, "Parallel region activated");
+    }
+    let mut remarks = Vec::new();
+    for ((_, function), lines) in feedback.messages {
+        let said = lines.into_iter().flat_map(|(line, texts)| texts.into_iter().map(move |text| (line, text)));
+        remarks.extend(said.map(|((line, _), text)| HostRemark { function: function.to_owned(), line, text }));
+    }
+    remarks
+}
+
 /// A line for each of the user's functions, as written.
-pub fn call_graph(module: &Module, outline: &Outline) -> String {
+pub(crate) fn call_graph(module: &Module, outline: &Outline) -> String {
     let mut text = String::new();
     for written in outline.functions.iter().filter(|function| !function.is_kernel) {
         let callees = module.function(&written.symbol).into_iter().flat_map(|function| function.callees());

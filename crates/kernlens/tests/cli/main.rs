@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod building;
+mod cc;
 mod compile;
 mod data_files;
 mod debugger;

@@ -10,6 +10,7 @@ mod images;
 mod kernel_arguments;
 mod kernels;
 mod memory;
+mod openacc;
 mod platform;
 mod programs;
 mod queues;
@@ -18,7 +19,7 @@ mod svm;
 
 pub use {
     buffers::*, contexts::*, device_info::*, events::*, image_transfers::*, images::*, kernel_arguments::*, kernels::*,
-    memory::*, platform::*, programs::*, queues::*, samplers::*, svm::*,
+    memory::*, openacc::*, platform::*, programs::*, queues::*, samplers::*, svm::*,
 };
 
 /// What every module here needs.

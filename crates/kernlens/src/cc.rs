@@ -1,0 +1,92 @@
+//! `kernlens cc`, and the names of PGI's and NVIDIA's compilers.
+
+use crate::console;
+use crate::status::{Failure, Status};
+use kernlens_cc::{Dialect, Error, Message};
+use kernlens_compile::flags::help;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+const USAGE: &str = "\
+Compile and link C, C++ and Fortran, with OpenACC and PGI's flags
+
+Usage: kernlens cc [FLAGS] FILE...
+
+  -c, -S, -E               Stop after compiling, at assembly, or after preprocessing
+  -o FILE                  Name the output
+  -MD, -MMD, -MF FILE      Write a dependency file
+  -I, -D, -U, -L, -l, -std=, -shared, -Wl, -f..., -W...
+                           As in clang
+  -help FLAG               Describe one flag
+";
+
+/// Syntax trees are walked by recursion, and a long expression is a deep tree.
+const STACK: usize = 256 << 20;
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true, disable_version_flag = true)]
+pub struct Cc {
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    words: Vec<OsString>,
+}
+
+impl Cc {
+    pub fn run(self) -> Status {
+        run(self.words, Dialect::C)
+    }
+}
+
+pub fn c_main(words: Vec<OsString>) -> ExitCode {
+    stand_in(words, Dialect::C)
+}
+
+pub fn cpp_main(words: Vec<OsString>) -> ExitCode {
+    stand_in(words, Dialect::Cpp)
+}
+
+pub fn fortran_main(words: Vec<OsString>) -> ExitCode {
+    stand_in(words, Dialect::Fortran)
+}
+
+/// PGI's compilers have one status for every failure.
+fn stand_in(mut words: Vec<OsString>, dialect: Dialect) -> ExitCode {
+    run(words.split_off(1), dialect).min(Status::BadInput).into()
+}
+
+fn print(text: &str) -> Status {
+    console::print(|out| out.write_all(text.as_bytes())).map_or(Status::BadInput, |()| Status::Clean)
+}
+
+fn run(words: Vec<OsString>, dialect: Dialect) -> Status {
+    let is_help = |word: &OsString| ["-help", "--help", "-h"].iter().any(|help| word == help);
+    if words.iter().any(is_help) {
+        let topics = words.iter().filter(|word| !is_help(word)).map(|topic| help::for_flag(&topic.to_string_lossy()));
+        return match topics.collect::<Result<String, _>>() {
+            Ok(text) if text.is_empty() => print(&format!("{USAGE}{}", help::for_all())),
+            Ok(text) => print(&text),
+            Err(error) => console::fail(Status::BadInput, error),
+        };
+    }
+    if words.iter().any(|word| word == "-V" || word == "--version") {
+        let status = print(concat!("kernlens ", env!("CARGO_PKG_VERSION"), "\n"));
+        if words.iter().all(|word| word.as_encoded_bytes().starts_with(b"-"))
+            || words.iter().any(|word| word == "--version")
+        {
+            return status;
+        }
+    }
+    let say = |message: Message| match message {
+        Message::Note(text) => console::note(text),
+        Message::Text(text) => console::say(text),
+    };
+    let drive = move || match kernlens_cc::run(words, dialect, &say) {
+        Ok(()) => Status::Clean,
+        Err(Error::Told { is_unsupported: true }) => Status::OurFault,
+        Err(Error::Told { .. }) => Status::BadInput,
+        Err(Error::Build(error)) => Failure::from(error).tell(false),
+    };
+    match std::thread::Builder::new().stack_size(STACK).spawn(drive) {
+        Ok(thread) => thread.join().unwrap_or(Status::OurFault),
+        Err(error) => console::fail(Status::OurFault, format_args!("cannot start a thread: {error}")),
+    }
+}
