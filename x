@@ -9,6 +9,7 @@ usage: ./x COMMAND
   demo     build kernlens, and show it finding a bug and passing the fix
   build    build target/release/kernlens, and install the back ends of `kernlens compile`
   test     check formatting and lints, and run the tests
+  bare     score `kernlens check` on the sources of the shared cases; see docs/check.md
   soak     compare 5,000 random kernels with PoCL, and test the built-ins on many more values
   inputs   run the shared cases from each producer's SPIR-V and bitcode; see docs/inputs.md
   targets  compile the workloads for every target, run their x86 objects and time the compiler
@@ -227,6 +228,7 @@ case "${1:-}" in
   demo) demo ;;
   build) build; need_compilers ;;
   test) run_tests ;;
+  bare) build; python3 -B bench/check_cases.py "$KERNLENS" "${2:-$SHARED/cases}" ;;
   soak) soak ;;
   inputs) compare_inputs "${2:-}" ;;
   targets | nvidia) on_workloads "$@" ;;

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod cc;
+mod check;
 mod compile;
 mod console;
 mod doctor;
@@ -13,6 +14,7 @@ mod pgi_flags;
 mod progress;
 mod run;
 mod session;
+mod signals;
 mod sim;
 mod status;
 mod verdict;
@@ -34,6 +36,9 @@ enum Command {
     /// Run the launches that .sim files describe, under every check
     #[command(after_help = status::HELP, args_override_self = true)]
     Sim(Box<sim::Sim>),
+    /// Check kernels with no launch file and no host program
+    #[command(after_help = status::HELP, args_override_self = true)]
+    Check(Box<check::Check>),
     /// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, and say what the compiler did
     Compile(compile::Compile),
     /// Compile C and C++ with OpenACC and PGI's flags
@@ -83,6 +88,7 @@ impl Command {
             Self::Driver(install) => install.run(),
             Self::Listen(listen) => listen.run(),
             Self::Sim(sim) => sim.run(),
+            Self::Check(check) => check.run(),
             Self::Compile(compile) => compile.run(),
             Self::Cc(cc) => cc.run(),
             Self::Dap => std::env::current_exe()

@@ -3,7 +3,7 @@
 use crate::options::CheckOptions;
 use crate::status::{Failure, Status};
 use crate::{console, verdict};
-use kernlens_report::{Finding, LaunchReport, Report, Shard, Suppression};
+use kernlens_report::{Finding, LaunchRecord, LaunchReport, Report, Shard, Suppression};
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -44,10 +44,15 @@ impl<'a> Session<'a> {
     }
 
     pub fn take_launch(&mut self, launch: LaunchReport) {
-        self.report.launches.push(launch.record);
-        launch.comments.iter().for_each(|rule| self.report.add_suppression(rule));
-        launch.findings.into_iter().for_each(|finding| _ = self.take_finding(finding, &launch.comments));
+        self.take_launches(vec![launch.record], launch.findings, &launch.comments);
         launch.stopped.iter().for_each(|stopped| self.show(kernlens_report::render_stop(stopped)));
+    }
+
+    /// `comments` are the rules in the launches' program.
+    pub fn take_launches(&mut self, records: Vec<LaunchRecord>, findings: Vec<Finding>, comments: &[Suppression]) {
+        self.report.launches.extend(records);
+        comments.iter().for_each(|rule| self.report.add_suppression(rule));
+        findings.into_iter().for_each(|finding| _ = self.take_finding(finding, comments));
     }
 
     /// Shows it, unless it is suppressed or repeats an earlier one, and returns whether it did.

@@ -3,14 +3,13 @@
 use crate::options::CheckOptions;
 use crate::session::Session;
 use crate::status::{Failure, Status};
-use crate::{console, progress};
+use crate::{console, progress, signals};
 use kernlens_engine::{Argument, BufferView, Error, Launch, Program};
 use kernlens_front::{BuildError, BuildOptions, Compiler, Source};
 use kernlens_ir::{Kernel, Module};
 use kernlens_launch::{Output, SimError, SimFile};
 use kernlens_report::classic::MAIN_FILE;
 use kernlens_runner::{HostEvent, Launched, Runner};
-use signal_hook::consts::{SIGINT, SIGTERM};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -79,12 +78,7 @@ fn contents(view: &BufferView) -> Vec<u8> {
 impl<'a> Simulator<'a> {
     fn new(sim: &'a Sim) -> Result<Self, Failure> {
         let runner = Runner::new(sim.options.run_options()).map_err(Failure::bad_input)?;
-        let interrupt = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM].into_iter().filter(|_| !runner.options.is_debugged()) {
-            // A second signal ends the process at once. Without a handler the first does, which is no great loss.
-            let _ = signal_hook::flag::register_conditional_default(signal, interrupt.clone());
-            let _ = signal_hook::flag::register(signal, interrupt.clone());
-        }
+        let interrupt = if runner.options.is_debugged() { Arc::default() } else { signals::interrupt() };
         Ok(Self { sim, runner, interrupt })
     }
 

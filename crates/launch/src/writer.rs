@@ -1,24 +1,32 @@
 //! Writes a launch as a .sim file, with its data in files beside it.
 
+use crate::element::Element;
 use kernlens_engine::image::{Addressing, Image, Sampler};
 use kernlens_engine::{Argument, BufferView, Launch};
-use kernlens_ir::{Parameter, ParameterKind, Space};
+use kernlens_ir::{Number, Parameter, ParameterKind, Space};
 use std::fmt::Write;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-/// `program` lies beside `sim`. Each view must be the whole of its buffer.
+/// `program` lies beside `sim`, or has an absolute path. Each view must be the whole of its buffer.
 pub fn write_sim(sim: &Path, program: &Path, build_options: &str, launch: &Launch) -> io::Result<()> {
     let joined = |numbers: [u64; 3], between: &str| numbers.map(|number| number.to_string()).join(between);
     let (range, mut text) = (launch.range, String::new());
     if !build_options.trim().is_empty() {
         let _ = writeln!(text, "# options: {}", build_options.trim().replace(['\n', '\r'], " "));
     }
-    let _ = writeln!(text, "{}\n{}", program.file_name().unwrap_or_default().display(), launch.kernel.name);
+    let _ = match program.file_name().filter(|_| program.parent() == sim.parent()) {
+        Some(name) => writeln!(text, "{}\n{}", name.display(), launch.kernel.name),
+        None => writeln!(text, "\"{}\"\n{}", program.display(), launch.kernel.name),
+    };
     let _ = writeln!(text, "{}\n{}", joined(range.global, " "), joined(range.local, " "));
     let _ = writeln!(text, "dimensions={} offset={}\n", range.dimensions, joined(range.offset, ","));
     for (index, parameter) in launch.kernel.parameters.iter().enumerate() {
+        if let Some(number) = plain_number(parameter, &launch.arguments[index]) {
+            let _ = writeln!(text, "{number}  # {}", parameter.variable.name.escape_debug());
+            continue;
+        }
         let file = format!("argument{index}.bin");
         let (words, data) = describe(launch, index, parameter);
         let source = data.as_ref().map(|_| format!("file={file}"));
@@ -27,6 +35,19 @@ pub fn write_sim(sim: &Path, program: &Path, build_options: &str, launch: &Launc
         data.map_or(Ok(()), |data| std::fs::write(sim.with_file_name(file), data))?;
     }
     std::fs::write(sim, text)
+}
+
+/// A scalar as text that can be edited, if that keeps its bits.
+fn plain_number(parameter: &Parameter, argument: &Argument) -> Option<String> {
+    let (Argument::Value(bytes), Some(element)) = (argument, Element::named(&parameter.type_name)) else { return None };
+    let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let text = match element.number {
+        Number::Float => format!("{:?}", element.float(bits)),
+        Number::Signed => element.signed(bits).to_string(),
+        Number::Unsigned => bits.to_string(),
+    };
+    let is_exact = bytes.len() as u64 == element.size && element.parse(&text, false) == Some(bits);
+    is_exact.then(|| format!("<size={} {}> {text}", element.size, element.name()))
 }
 
 fn view_of(argument: &Argument) -> Option<&BufferView> {

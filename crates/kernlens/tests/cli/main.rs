@@ -3,6 +3,7 @@
 mod bad_input;
 mod building;
 mod cc;
+mod check;
 mod compile;
 mod data_files;
 mod debugger;

@@ -1,0 +1,228 @@
+//! Runs made-up launches within a budget of steps, with buffers that grow until they are large enough.
+
+use crate::trial::{Purpose, Subject, Trial};
+use crate::usage::Usage;
+use crate::{Example, Request};
+use kernlens_coverage::{Coverage, Line};
+use kernlens_engine::{
+    Argument, Control, Error, Event, Interests, Launch, Observer, Outcome, Program, Scene, Settings, StopCause, Touch,
+};
+use kernlens_evidence::{Bound, Evidence, Fault};
+use kernlens_ir::{Kernel, ParameterKind, Space};
+use kernlens_report::LaunchRecord;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+/// The first and the greatest sizes, in bytes.
+const BUFFER_SIZES: Range<u64> = 64 << 10..16 << 20;
+const LOCAL_SIZES: Range<u64> = 4 << 10..32 << 10;
+const MOST_TEXELS: u64 = 1 << 18;
+/// A larger buffer is not kept for later launches, which it would slow.
+const MOST_KEPT_SIZE: u64 = 1 << 20;
+/// The search stops at this many launches, or at the steps that this many may take.
+const MOST_LAUNCHES: usize = 64;
+const MOST_BUDGETS: u64 = 3;
+const LANES_PER_STEP: usize = 16;
+
+/// Counting steps rather than seconds makes the result the same on every machine.
+struct Meter {
+    coverage: Coverage,
+    steps: u64,
+    budget: u64,
+    interrupt: Arc<AtomicBool>,
+    stop: Arc<AtomicBool>,
+}
+
+impl Observer for Meter {
+    fn interests(&self) -> Interests {
+        self.coverage.interests()
+    }
+
+    fn begin(&mut self, program: &Program, launch: &Launch) {
+        self.coverage.begin(program, launch);
+    }
+
+    fn notice(&mut self, event: Event, scene: &Scene) {
+        self.coverage.notice(event, scene);
+        if let Event::Block { function, block, .. } = event {
+            self.steps +=
+                ((function.blocks[block].insts.len() + 4) * scene.active_count().div_ceil(LANES_PER_STEP)) as u64;
+            if self.steps > self.budget || self.interrupt.load(Relaxed) {
+                self.stop.store(true, Relaxed);
+            }
+        }
+    }
+
+    fn end(&mut self, program: &Program, launch: &Launch) {
+        self.coverage.end(program, launch);
+    }
+}
+
+pub struct Run {
+    pub trial: Trial,
+    pub purpose: Purpose,
+    pub record: LaunchRecord,
+    /// A deadlock is an end too.
+    pub has_ended: bool,
+    pub evidence: Vec<Evidence>,
+    pub reached: BTreeSet<Line>,
+    /// By parameter: the span of the bytes that were read, and of those that were written.
+    pub touched: Vec<[Option<Range<u64>>; 2]>,
+    sizes: Vec<u64>,
+}
+
+impl Run {
+    /// The bytes of a buffer up to the last that was touched.
+    pub fn extent(&self, index: usize) -> u64 {
+        self.touched[index].iter().flatten().map(|span| span.end).max().unwrap_or(0)
+    }
+}
+
+pub struct Bench<'a> {
+    pub subject: Subject<'a>,
+    pub runs: Vec<Run>,
+    program: &'a Program,
+    request: &'a Request,
+    lines: BTreeSet<Line>,
+    sizes: Vec<u64>,
+    steps: u64,
+}
+
+fn spans(outcome: &Outcome, argument: &Argument) -> [Option<Range<u64>>; 2] {
+    let Argument::Buffer(view) = argument else { return [None, None] };
+    [Touch::Write, Touch::Read].map(|left_out| {
+        let own = outcome.touched.iter().filter(|it| Arc::ptr_eq(&it.buffer, &view.buffer) && it.touch != left_out);
+        own.flat_map(|it| it.runs.iter().cloned()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
+    })
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        program: &'a Program,
+        kernel: &'a Kernel,
+        usage: &'a Usage,
+        request: &'a Request,
+    ) -> Result<Self, Error> {
+        let (module, pins, limits) = (&program.module, &request.pins, request.settings.limits);
+        let pinned = kernel.parameters.iter().map(|parameter| pins.of(module, parameter)).collect::<Result<_, _>>()?;
+        let sizes = kernel.parameters.iter().map(|parameter| match parameter.kind {
+            ParameterKind::Pointer(Space::Local) => LOCAL_SIZES.start,
+            ParameterKind::Pointer(_) => BUFFER_SIZES.start,
+            _ => 1,
+        });
+        Ok(Self {
+            subject: Subject { module, kernel, usage, pins, limits, pinned, patterns: Default::default() },
+            runs: Vec::new(),
+            program,
+            request,
+            lines: kernlens_coverage::lines_of(module, kernel),
+            sizes: sizes.collect(),
+            steps: 0,
+        })
+    }
+
+    pub fn has_budget(&self) -> bool {
+        let has_steps = self.steps < self.request.steps.saturating_mul(MOST_BUDGETS);
+        has_steps && self.runs.len() < MOST_LAUNCHES && !self.request.interrupt.load(Relaxed)
+    }
+
+    pub fn unreached(&self) -> impl Iterator<Item = Line> {
+        let is_reached = |line: &Line| self.runs.iter().any(|run| run.has_ended && run.reached.contains(line));
+        self.lines.iter().copied().filter(move |line| !is_reached(line))
+    }
+
+    /// Returns the number of the run. A launch is made only once.
+    pub fn run(&mut self, trial: Trial, purpose: Purpose) -> Result<usize, Error> {
+        if let Some(known) = self.runs.iter().position(|run| run.trial == trial) {
+            return Ok(known);
+        }
+        let mut run = self.launch(trial, purpose, self.sizes.clone())?;
+        while let Some(sizes) = self.grown(&run).filter(|_| run.has_ended) {
+            run = self.launch(run.trial, purpose, sizes)?;
+        }
+        for (index, &size) in run.sizes.iter().enumerate() {
+            if matches!(self.subject.kernel.parameters[index].kind, ParameterKind::Pointer(_)) {
+                self.sizes[index] = size.min(MOST_KEPT_SIZE);
+            }
+        }
+        self.runs.push(run);
+        Ok(self.runs.len() - 1)
+    }
+
+    /// `None` if no fault can be cured by more memory.
+    fn grown(&self, run: &Run) -> Option<Vec<u64>> {
+        let subject = &self.subject;
+        let mut sizes = run.sizes.clone();
+        for evidence in &run.evidence {
+            let (name, needed) = match &evidence.fault {
+                Fault::OutOfBounds { access, element, bound: Bound::Object { .. } } if element.is_buffer => {
+                    (&element.object, u64::try_from(element.offset).ok().map(|offset| offset + access.size))
+                }
+                Fault::OutsideImage { image, at, size, .. } => {
+                    let past = at.iter().zip(size).filter(|&(&at, &size)| at >= size as f64);
+                    (image, past.map(|(&at, _)| (at as u64).saturating_add(1)).max())
+                }
+                _ => continue,
+            };
+            let index = subject.parameters().find(|&index| subject.name(index) == name);
+            let Some((index, needed)) = index.zip(needed) else { continue };
+            let (factor, most) = match subject.kernel.parameters[index].kind {
+                ParameterKind::Pointer(Space::Local) => (4, LOCAL_SIZES.end),
+                ParameterKind::Image(shape) => {
+                    (2, 1 << (MOST_TEXELS.ilog2() / (shape.dimensions() as u32 + u32::from(shape.is_array()))))
+                }
+                _ => (8, BUFFER_SIZES.end),
+            };
+            if needed <= most && subject.fixed_size(&run.trial, index).is_none() {
+                sizes[index] = (run.sizes[index] * factor).max(2 * needed).max(sizes[index]).min(most);
+            }
+        }
+        (sizes != run.sizes).then_some(sizes)
+    }
+
+    fn arguments(&self, trial: &Trial, sizes: &[u64]) -> Result<Vec<Argument>, Error> {
+        self.subject.parameters().map(|index| self.subject.argument(trial, index, sizes[index])).collect()
+    }
+
+    fn launch(&mut self, trial: Trial, purpose: Purpose, sizes: Vec<u64>) -> Result<Run, Error> {
+        let (request, Subject { module, kernel, .. }) = (self.request, &self.subject);
+        let (arguments, range) = (self.arguments(&trial, &sizes)?, trial.shape.range);
+        // No launch may see what an earlier one left in the program's variables.
+        let has_state = module.globals.values().any(|global| global.space == Space::Global && !global.read_only);
+        let fresh = has_state.then(|| Program::new((*module).clone()));
+
+        let (start, stop) = (Instant::now(), Arc::<AtomicBool>::default());
+        let mut control = Control::new(stop.clone(), request.timeout.and_then(|timeout| start.checked_add(timeout)));
+        let (coverage, interrupt) = (Coverage::default(), request.interrupt.clone());
+        let meter = Arc::new(Mutex::new(Meter { coverage, steps: 0, budget: request.steps, interrupt, stop }));
+        control.observer = Some(meter.clone());
+        let (launch, settings) = (Launch::new(kernel, range, &arguments), Settings { threads: 1, ..request.settings });
+        let outcome = fresh.as_ref().unwrap_or(self.program).run(&launch, &settings, &control)?;
+
+        let meter = meter.lock().expect("no observer panicked");
+        self.steps += meter.steps;
+        let has_ended = outcome.stop.as_ref().is_none_or(|stop| stop.cause == StopCause::Deadlock);
+        let record = LaunchRecord {
+            kernel: kernel.name.clone(),
+            global_size: range.global,
+            local_size: range.local,
+            seconds: start.elapsed().as_secs_f64(),
+            finished: has_ended,
+        };
+        let touched = arguments.iter().map(|argument| spans(&outcome, argument)).collect();
+        let reached = meter.coverage.executions.keys().copied().collect();
+        Ok(Run { trial, purpose, record, has_ended, evidence: outcome.evidence, reached, touched, sizes })
+    }
+
+    pub fn example(&self, run: &Run) -> Result<Example, Error> {
+        let size = |index: usize| match self.subject.kernel.parameters[index].kind {
+            ParameterKind::Pointer(Space::Global | Space::Constant) => run.extent(index),
+            _ => run.sizes[index],
+        };
+        let sizes: Vec<_> = self.subject.parameters().map(size).collect();
+        Ok(Example { range: run.trial.shape.range, arguments: self.arguments(&run.trial, &sizes)? })
+    }
+}

@@ -1,0 +1,163 @@
+//! Decides which faults are reported, and which of them are errors.
+//!
+//! An error must pass two tests. By the code, nothing that was made up can reach its address or operands. And it has
+//! happened in every launch that reached its lines. Blind spot: a kernel that is only right for a work-group size of
+//! which its code gives no hint, and that none of the launches had.
+
+use crate::bench::{Bench, Run};
+use crate::flow::{Sources, bit};
+use crate::trial::Purpose;
+use crate::usage::{Role, Site};
+use kernlens_evidence::{Bound, Evidence, Fault, Kind, Location, Space, Usage};
+use kernlens_ir::ParameterKind;
+use kernlens_report::{Finding, Severity, plural};
+
+fn locations(evidence: &Evidence) -> impl Iterator<Item = &Location> {
+    [Some(&evidence.place), evidence.fault.other_place()].into_iter().flatten().filter_map(|place| place.first())
+}
+
+fn identity(evidence: &Evidence) -> (Kind, Vec<(&str, u32, u32)>) {
+    let mut places: Vec<_> = locations(evidence).map(|at| (&*at.file, at.line, at.column)).collect();
+    places.sort();
+    (evidence.fault.kind(), places)
+}
+
+/// The made-up values that may decide a fault. Without debug information, any may.
+pub fn dependence(bench: &Bench, evidence: &Evidence) -> Site {
+    let (subject, usage) = (&bench.subject, bench.subject.usage);
+    let mask =
+        |keep: &dyn Fn(usize) -> bool| subject.parameters().filter(|&it| keep(it)).map(bit).fold(0, |a, b| a | b);
+    let made_up = mask(&|index| subject.pinned[index].is_none());
+    let site = |place| usage.site(place).unwrap_or(Site { operands: usage.steering, control: usage.steering });
+    let Site { operands, control } = match &evidence.fault {
+        // Whatever was to set the value may lie anywhere.
+        Fault::Uninitialized { .. } => {
+            let guards = mask(&|index| usage.parameters[index].role == Role::Bound);
+            let control = Sources { scalars: usage.definedness.scalars & !guards, ..usage.definedness };
+            Site { operands: Sources::default(), control }
+        }
+        Fault::Dangling { .. } | Fault::CopyNeverWaited => Site::default(),
+        Fault::Race(race) => {
+            let [a, b] = [&evidence.place, &race.other_place].map(site);
+            Site { operands: a.operands | b.operands, control: a.control | b.control }
+        }
+        _ => site(&evidence.place),
+    };
+    let [operands, control] = [operands, control].map(|it| Sources { scalars: it.scalars & made_up, ..it });
+    Site { operands, control }
+}
+
+/// The parameter whose buffer a fault lies outside of.
+fn overrun_buffer(bench: &Bench, evidence: &Evidence) -> Option<usize> {
+    let Fault::OutOfBounds { element, bound: Bound::Object { .. }, .. } = &evidence.fault else { return None };
+    bench.subject.parameters().find(|&index| element.is_buffer && bench.subject.name(index) == element.object)
+}
+
+fn is_independent(bench: &Bench, evidence: &Evidence) -> bool {
+    let (subject, Site { operands, control }) = (&bench.subject, dependence(bench, evidence));
+    let knows_range = !subject.pins.global.is_empty();
+    let knows_group = !subject.pins.local.is_empty() || subject.kernel.required_group.is_some();
+    let is_unguarded = control.scalars == 0;
+    let is_image = |name: &str| {
+        subject
+            .kernel
+            .parameters
+            .iter()
+            .any(|it| *it.variable.name == *name && matches!(it.kind, ParameterKind::Image(_)))
+    };
+    let holds_for_kind = match &evidence.fault {
+        Fault::OutOfBounds { element, .. } if let Some(buffer) = overrun_buffer(bench, evidence) => {
+            // A global offset moves every global id.
+            let is_bound_known = element.offset < 0 || subject.pinned[buffer].is_some();
+            is_bound_known && is_unguarded && (knows_range || operands.group_ids == 0)
+        }
+        // An image with fewer channels would not take the value.
+        Fault::Uninitialized { usage: Usage::Stored(element), .. } if is_image(&element.object) => false,
+        Fault::Uninitialized { origin, .. } => {
+            let is_local = origin.iter().flat_map(|origin| &origin.element).any(|it| it.space == Space::Local);
+            is_unguarded && (knows_group || !is_local)
+        }
+        Fault::OutsideImage { .. } | Fault::FloatException { .. } => false,
+        Fault::Race(_) | Fault::Dangling { .. } | Fault::CopyNeverWaited => true,
+        _ => {
+            is_unguarded
+                || operands.ids() == 0 && !matches!(evidence.fault.kind(), Kind::BarrierDivergence | Kind::Deadlock)
+        }
+    };
+    holds_for_kind && operands.scalars == 0 && !operands.data && !control.data
+}
+
+/// How many launches reached the fault's lines, if it happened in all of them.
+fn always(bench: &Bench, evidence: &Evidence) -> Option<usize> {
+    let (files, wanted) = (&bench.subject.module.files, identity(evidence));
+    let has = |run: &Run, at: &Location| {
+        files.iter().any(|(id, file)| file.path == at.file && run.reached.contains(&(id, at.line)))
+    };
+    let reaching = || bench.runs.iter().filter(|run| run.has_ended && locations(evidence).all(|at| has(run, at)));
+    let shows = |run: &Run| run.evidence.iter().any(|other| identity(other) == wanted);
+    reaching().all(shows).then(|| reaching().count())
+}
+
+/// Made-up values easily lead outside a buffer, or disagree with each other. That says nothing about the kernel.
+fn is_worth_telling(bench: &Bench, run: &Run, evidence: &Evidence) -> bool {
+    let (operands, buffer) = (dependence(bench, evidence).operands, overrun_buffer(bench, evidence));
+    let strays = buffer.is_some()
+        || matches!(evidence.fault, Fault::WildPointer { .. } | Fault::OutsideImage { .. } | Fault::Overflow { .. });
+    let is_fixed = buffer.is_some_and(|buffer| bench.subject.fixed_size(&run.trial, buffer).is_some());
+    let is_steered = operands.data || operands.scalars != 0;
+    match run.purpose {
+        _ if !run.has_ended => false,
+        Purpose::Survey | Purpose::Alibi => false,
+        _ if is_fixed && !operands.data => true,
+        // Every pointer in made-up data is null.
+        _ if operands.data && evidence.fault.kind() == Kind::NullPointer => false,
+        _ if strays && is_steered => !operands.data && always(bench, evidence).is_some(),
+        Purpose::Likely => true,
+        // Elements past a count read as zero, which may lead anywhere.
+        Purpose::Probe if !run.trial.counted.is_empty() => false,
+        Purpose::Probe => operands.scalars == 0 || evidence.fault.kind() == Kind::Misaligned,
+    }
+}
+
+/// Each with the first run that showed it, starting from `base`.
+fn faults<'a>(bench: &'a Bench, base: usize) -> Vec<(&'a Evidence, usize)> {
+    let mut found: Vec<(&Evidence, usize)> = Vec::new();
+    for number in [base].into_iter().chain(0..bench.runs.len()) {
+        for evidence in &bench.runs[number].evidence {
+            let is_new = found.iter().all(|(known, _)| identity(known) != identity(evidence));
+            if is_new && is_worth_telling(bench, &bench.runs[number], evidence) {
+                found.push((evidence, number));
+            }
+        }
+    }
+    found
+}
+
+/// The number of launches that bear an error out; `None` for a warning.
+fn proof(bench: &Bench, evidence: &Evidence) -> Option<usize> {
+    always(bench, evidence).filter(|_| is_independent(bench, evidence))
+}
+
+pub fn has_errors(bench: &Bench, base: usize) -> bool {
+    faults(bench, base).into_iter().any(|(evidence, _)| proof(bench, evidence).is_some())
+}
+
+/// Errors come first. Each has the number of its run.
+pub fn findings(bench: &Bench, base: usize) -> Vec<(Finding, usize)> {
+    let word = |(evidence, run): (&Evidence, usize)| {
+        let mut finding = Finding::new(evidence, &bench.subject.kernel.name);
+        let launch = bench.subject.describe(&bench.runs[run].trial);
+        let proof = proof(bench, evidence);
+        finding.severity = if proof.is_some() { Severity::Error } else { Severity::Warning };
+        finding.notes.push(match proof {
+            Some(count) => {
+                format!("in every launch that reached it ({}); shown for {launch}", plural(count as u64, "launch"))
+            }
+            None => format!("assumed: {launch}"),
+        });
+        (finding, run)
+    };
+    let mut findings: Vec<_> = faults(bench, base).into_iter().map(word).collect();
+    findings.sort_by_key(|(finding, _)| finding.severity == Severity::Warning);
+    findings
+}

@@ -1,0 +1,208 @@
+//! Chooses the launches: first the one that suits the kernel best, and then awkward ones near it.
+
+use crate::bench::Bench;
+use crate::contents::Data;
+use crate::judge;
+use crate::trial::{Choice, Purpose, Trial};
+use crate::usage::Role;
+use kernlens_engine::Error;
+use kernlens_ir::{ParameterKind, Space};
+
+const MOST_CONSTANTS: usize = 8;
+/// How far a count falls short of the rounded-up range. It is odd, and more than a vector of four.
+const SHORTFALL: u64 = 7;
+const SURVEYS: usize = 3;
+
+/// Returns the run that suits the kernel best.
+pub fn explore(bench: &mut Bench) -> Result<usize, Error> {
+    let mut base = bench.find_shape()?;
+    if !bench.runs[base].has_ended {
+        return Ok(base);
+    }
+    base = bench.vary_scalars(base);
+    bench.runs[base].purpose = Purpose::Likely;
+    bench.vary_data(base);
+    bench.vary_sizes(base);
+    bench.survey(base);
+    if judge::has_errors(bench, base) {
+        bench.seek_alibis(base);
+    }
+    Ok(base)
+}
+
+impl Bench<'_> {
+    /// `None` if the launch did not end, or the device cannot hold it.
+    fn attempt(&mut self, trial: Trial, purpose: Purpose) -> Option<usize> {
+        self.run(trial, purpose).ok().filter(|&run| self.runs[run].has_ended)
+    }
+
+    /// Those that other sizes or scalars might cure.
+    fn faults(&self, run: usize) -> usize {
+        self.runs[run].evidence.iter().filter(|evidence| !judge::dependence(self, evidence).operands.data).count()
+    }
+
+    fn made_up_integers(&self) -> Vec<usize> {
+        let subject = &self.subject;
+        subject.parameters().filter(|&index| subject.is_made_up_number(index) && subject.is_integer(index)).collect()
+    }
+
+    fn role(&self, index: usize) -> Role {
+        self.subject.usage.parameters[index].role
+    }
+
+    fn find_shape(&mut self) -> Result<usize, Error> {
+        let (likely, others) = self.subject.shapes();
+        let choices = vec![Choice::FITTING; self.subject.parameters().len()];
+        let first = Trial { shape: likely[0], choices, data: Data::Ascending, counted: Vec::new() };
+        let mut best = self.run(first.clone(), Purpose::Alibi)?;
+        if !self.runs[best].has_ended {
+            self.runs[best].purpose = Purpose::Probe;
+            let smaller = Trial { shape: first.shape.with_groups(|_| 1), ..first };
+            let small = Trial { choices: vec![Choice::Fixed(2); smaller.choices.len()], ..smaller.clone() };
+            let lighter = [Trial { data: Data::Ones, ..smaller }, Trial { data: Data::Zeros, ..small }];
+            return Ok(lighter.into_iter().find_map(|trial| self.attempt(trial, Purpose::Probe)).unwrap_or(best));
+        }
+        for (place, &shape) in likely.iter().chain(&others).enumerate().skip(1) {
+            if self.faults(best) == 0 || !self.has_budget() {
+                break;
+            }
+            let to_beat = if place < likely.len() { self.faults(best) } else { 1 };
+            let run = self.attempt(Trial { shape, ..first.clone() }, Purpose::Alibi);
+            best = run.filter(|&run| self.faults(run) < to_beat).unwrap_or(best);
+        }
+        Ok(best)
+    }
+
+    fn alternatives(&self, base: usize, index: usize) -> Vec<Choice> {
+        use Choice::{Fitting, Fixed};
+        let (has_faults, has_gaps) = (self.faults(base) > 0, self.unreached().next().is_some());
+        let widest = self.runs[base].trial.shape.range.global.into_iter().fold(1, u64::max) as i64;
+        let by_role = match self.role(index) {
+            _ if !self.subject.is_integer(index) && (has_gaps || has_faults) => vec![Fixed(0), Fixed(100)],
+            _ if !self.subject.is_integer(index) => vec![],
+            Role::Bound if has_gaps => vec![Fixed(1), Fitting(4, 0)],
+            Role::Pitch | Role::SlicePitch if has_faults => vec![Fitting(4, 0), Fitting(16, 0), Fixed(4)],
+            Role::Bound | Role::Pitch | Role::SlicePitch => vec![],
+            Role::Count if has_faults || has_gaps => vec![Fixed(1), Fixed(7), Fixed(widest)],
+            Role::Count => vec![Fixed(1), Fixed(7)],
+            Role::Offset if has_faults => vec![Fixed(1), Fixed(widest)],
+            Role::Offset => vec![Fixed(1)],
+            Role::Plain if has_faults || has_gaps => vec![Fixed(0), Fixed(2), Fixed(widest)],
+            Role::Plain => vec![Fixed(0)],
+        };
+        let constants = self.subject.usage.parameters[index].constants.iter().take(MOST_CONSTANTS);
+        constants.flat_map(|&constant| [Fixed(constant), Fixed(constant.saturating_add(1))]).chain(by_role).collect()
+    }
+
+    /// Changes one at a time, and keeps a value that reaches more lines or cures a fault.
+    fn vary_scalars(&mut self, mut base: usize) -> usize {
+        let steering = self.subject.usage.steering.scalars;
+        let steers = |&index: &usize| self.subject.is_made_up_number(index) && steering & crate::flow::bit(index) != 0;
+        for index in self.subject.parameters().filter(steers).collect::<Vec<_>>() {
+            for choice in self.alternatives(base, index) {
+                let mut trial = self.runs[base].trial.clone();
+                let known = self.subject.value(&trial, index);
+                trial.choices[index] = choice;
+                if !self.has_budget() || self.subject.value(&trial, index) == known {
+                    continue;
+                }
+                let Some(run) = self.attempt(trial, Purpose::Probe) else { continue };
+                let [lines, faults] = [
+                    self.runs[run].reached.len().cmp(&self.runs[base].reached.len()),
+                    self.faults(run).cmp(&self.faults(base)),
+                ];
+                // A smaller bound cures any race, by leaving one work-item.
+                let is_cure = faults.is_lt() && lines.is_ge() && self.role(index) != Role::Bound;
+                if is_cure || (lines.is_gt() && faults.is_le()) {
+                    self.runs[base].purpose = Purpose::Probe;
+                    base = run;
+                }
+            }
+        }
+        base
+    }
+
+    fn vary_data(&mut self, base: usize) {
+        for data in Data::OTHERS {
+            if self.subject.usage.steering.data && (self.has_budget() || data == Data::Small) {
+                self.attempt(Trial { data, ..self.runs[base].trial.clone() }, Purpose::Likely);
+            }
+        }
+    }
+
+    /// An odd number of groups, with counts that leave the last one partly idle.
+    fn vary_sizes(&mut self, base: usize) {
+        let mut trial = self.runs[base].trial.clone();
+        trial.shape = trial.shape.with_groups(|_| 3);
+        let range = trial.shape.range;
+        if self.subject.usage.expects_short_groups
+            && !self.subject.kernel.uniform_groups
+            && trial.shape.free_axes & 1 != 0
+        {
+            let mut short = trial.clone();
+            short.shape.range.global[0] -= range.local[0] / 2;
+            self.attempt(short, Purpose::Likely);
+        }
+        let is_bound = |&index: &usize| self.role(index) == Role::Bound && trial.choices[index] == Choice::FITTING;
+        let bounds: Vec<_> = self.made_up_integers().into_iter().filter(is_bound).collect();
+        let narrowest = range.local.into_iter().filter(|&side| side > 1).min().unwrap_or(2);
+        bounds
+            .iter()
+            .for_each(|&index| trial.choices[index] = Choice::Fitting(1, -(SHORTFALL.min(narrowest - 1) as i64)));
+        let Some(short) = self.attempt(trial.clone(), Purpose::Probe) else { return };
+        if let (&[count], 1) = (&bounds[..], range.dimensions) {
+            let overrun = self.subject.parameters().filter(|&buffer| self.overruns(buffer, count, [base, short]));
+            trial.counted = overrun.map(|buffer| (buffer, count)).collect();
+            self.attempt(trial, Purpose::Probe);
+        }
+    }
+
+    /// Whether a buffer has just `count` elements touched while that is round, and more once it is not.
+    fn overruns(&self, buffer: usize, count: usize, runs: [usize; 2]) -> bool {
+        let subject = &self.subject;
+        let [round, short] = runs.map(|run| {
+            let run = &self.runs[run];
+            let elements = run.extent(buffer).div_ceil(subject.element_size(buffer));
+            (elements, subject.value(&run.trial, count) as u64, run.trial.shape.range.global[0])
+        });
+        let is_free = subject.pinned[buffer].is_none()
+            && subject.kernel.parameters[buffer].kind != ParameterKind::Pointer(Space::Local)
+            && !subject.usage.parameters[buffer].addresses.data;
+        // A buffer with an element for each work-item need not be counted by a bound on something else.
+        let is_counted = short.0 < short.2 || subject.usage.parameters[count].guards_range;
+        is_free && round.0 == round.1 && short.0 > short.1 && short.1 > 0 && is_counted
+    }
+
+    /// Launches in which all the sizes differ, so that it shows which of them a buffer's length follows.
+    fn survey(&mut self, base: usize) {
+        let touches = self.subject.parameters().any(|index| self.runs[base].extent(index) > 0);
+        for round in (0..SURVEYS).filter(|_| touches) {
+            let mut trial = self.runs[base].trial.clone();
+            trial.shape = trial.shape.with_groups(|axis| [[4, 5, 6], [3, 2, 4], [1, 3, 2]][axis][round]);
+            for (place, index) in self.made_up_integers().into_iter().enumerate() {
+                let step = 1 + ((place + 1) * (round + 2) % 5) as i64;
+                trial.choices[index] = match (self.role(index), trial.choices[index]) {
+                    (Role::Plain, choice) => choice,
+                    (Role::Bound, Choice::FITTING) => Choice::Fitting(1, -step),
+                    (_, Choice::Fitting(factor, _)) => Choice::Fitting(factor, step),
+                    (_, Choice::Fixed(value)) => Choice::Fixed(value.saturating_add(step)),
+                };
+            }
+            if self.attempt(trial, Purpose::Survey).is_none() {
+                return;
+            }
+        }
+    }
+
+    fn seek_alibis(&mut self, base: usize) {
+        let start = self.runs[base].trial.clone();
+        let mut few = start.clone();
+        self.made_up_integers().into_iter().for_each(|index| few.choices[index] = Choice::Fixed(3));
+        let reshaped = self.subject.unlike(start.shape).into_iter().map(|shape| Trial { shape, ..start.clone() });
+        for trial in [few].into_iter().chain(reshaped) {
+            if judge::has_errors(self, base) {
+                self.attempt(trial, Purpose::Alibi);
+            }
+        }
+    }
+}

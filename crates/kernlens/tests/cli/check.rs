@@ -1,0 +1,181 @@
+//! `kernlens check` on bare kernels.
+
+use crate::harness::{Folder, KERNLENS, Run};
+
+fn check_in(folder: &Folder, arguments: &[&str]) -> Run {
+    folder.finish(folder.command(KERNLENS).args(["check", "--report", "report.json"]).args(arguments).output())
+}
+
+fn check(source: &str, options: &[&str]) -> Run {
+    check_in(Folder::new().write("k.cl", source), &[&["k.cl"], options].concat())
+}
+
+/// Such as `error data-race`, for each kernel that has findings.
+fn verdicts(run: &Run) -> Vec<String> {
+    let words = |finding: &serde_json::Value| {
+        ["kernel", "severity", "kind"].map(|key| finding[key].as_str().unwrap().to_owned())
+    };
+    let mut verdicts: Vec<_> = run.findings().iter().map(|finding| words(finding).join(" ")).collect();
+    verdicts.dedup();
+    verdicts
+}
+
+const RIGHT: &str = "
+kernel void axpy(global const float *x, global float *y, float a, int n) {
+  int i = get_global_id(0);
+  if (i < n) y[i] += a * x[i];
+}
+kernel void pitched(global const uchar *in, global uchar *out, int width, int height, int pitch) {
+  int x = get_global_id(0), y = get_global_id(1);
+  if (x >= width || y >= height) return;
+  out[y * width + x] = in[y * pitch + x];
+}
+kernel void halo(global const int *in, global int *out) {
+  local int tile[14];
+  int l = get_local_id(0), i = get_global_id(0);
+  tile[l] = in[i];
+  if (l < 2) tile[l + 12] = in[i + 12];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[get_group_id(0) * 12 + l] = tile[l] + tile[l + 2];
+}
+kernel void sum(global const int *in, global int *out, local int *part) {
+  int l = get_local_id(0);
+  part[l] = in[get_global_id(0)];
+  for (int s = get_local_size(0) / 2; s > 0; s /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (l < s) part[l] += part[l + s];
+  }
+  if (l == 0) out[get_group_id(0)] = part[0];
+}
+kernel void far(global const int *index, global const float *table, global float *out) {
+  out[get_global_id(0) * 3000] = table[index[get_global_id(0)]];
+}
+kernel void task(global int *total, global const int *in, int n) {
+  for (int i = 0; i < n; i++) *total += in[i];
+}
+kernel void picture(read_only image2d_t in, write_only image2d_t out, sampler_t how) {
+  int2 at = (int2)(get_global_id(0), get_global_id(1));
+  write_imageui(out, 2 * at, read_imageui(in, how, at - 1));
+}";
+
+#[test]
+fn right_kernels_are_clean_and_say_what_their_buffers_must_hold() {
+    let run = check(RIGHT, &[]);
+    for need in [
+        "reads `x[0..n)`, `y[0..n)`\n  writes `y[0..n)`",
+        "reads `in[0..(height-1)*pitch+width)`\n  writes `out[0..width*height)`",
+        "global size 24, group size 12",
+        "reads `in[0..global_size+2)`",
+        "writes `out[0..num_groups)`",
+        "`table` where the data leads\n  writes `out[0..3000*global_size-2999)`",
+        "global size 1, group size 1",
+    ] {
+        assert!(run.expect(0, "no findings").stdout.contains(need), "{need}:\n{}", run.stdout);
+    }
+}
+
+const WRONG: &str = "
+kernel void no_barrier(global int *a) {
+  local int tile[16];
+  int l = get_local_id(0);
+  tile[l] = a[get_global_id(0)];
+  a[get_global_id(0)] = tile[l ^ 1];
+}
+kernel void past_array(global int *a) {
+  int own[4];
+  for (int k = 0; k <= 4; k++) own[k] = k;
+  a[get_global_id(0)] = own[3];
+}
+kernel void one_too_many(global int *a, int n) {
+  int i = get_global_id(0);
+  if (i <= n) a[i] = 0;
+}
+kernel void early_return(global int *a, int n) {
+  if (get_global_id(0) >= n) return;
+  barrier(CLK_GLOBAL_MEM_FENCE);
+}
+kernel void mean(global int *a, global const int *count) { a[get_global_id(0)] /= count[get_global_id(0)]; }
+kernel void histogram(global const int *key, global int *bins) { bins[key[get_global_id(0)]]++; }
+kernel void no_default(global int *a, int mode) {
+  int v;
+  if (mode == 700) v = 1;
+  a[get_global_id(0)] = v;
+}
+kernel void one_channel(write_only image2d_t out) {
+  float4 texel;
+  texel.x = 1;
+  write_imagef(out, (int2)(get_global_id(0), get_global_id(1)), texel);
+}";
+
+#[test]
+fn a_fault_is_an_error_only_if_nothing_made_up_decides_it() {
+    let run = check(WRONG, &["--checks", "-uninitialized"]);
+    let expected = [
+        "no_barrier error data-race",
+        "past_array error out-of-bounds",
+        "one_too_many warning out-of-bounds",
+        "early_return warning barrier-divergence",
+        "mean warning division-by-zero",
+        "histogram warning data-race",
+    ];
+    assert_eq!(
+        verdicts(run.expect(1, "assumed: global size 192, group size 64, n = 185, `a` has n elements")),
+        expected
+    );
+    let warned = check(WRONG, &["--kernel", "no_default,one_channel"]);
+    assert_eq!(
+        verdicts(warned.expect(0, "mode = ")),
+        ["no_default warning uninitialized", "one_channel warning uninitialized"]
+    );
+}
+
+#[test]
+fn pins_turn_a_guess_into_a_fact() {
+    let pinned = |pins: &str| check(WRONG, &format!("--kernel one_too_many {pins}").split(' ').collect::<Vec<_>>());
+    pinned("--global 1024 --local 32 --arg n=1000 --arg a[1000]").expect(1, "writes `a[1000]`, but `a` has 1000");
+    pinned("--arg n=1000 --arg a[1001]").expect(0, "no findings");
+    pinned("--arg n=9 --arg a=null").expect(1, "null-pointer");
+    pinned("--arg n=1.5").expect(2, "`n` is `int`; it cannot hold `1.5`");
+    pinned("--arg m=1").expect(2, "no kernel has a parameter `m`");
+    pinned("--global 100 --local 64").expect(2, "64x1x1 does not divide 100x1x1");
+    pinned("--global 0").expect(2, "above zero");
+}
+
+#[test]
+fn emitted_files_repeat_each_finding_or_run_clean() {
+    let folder = Folder::new();
+    folder.write("my kernels/wrong.cl", WRONG).write("my kernels/right.cl", RIGHT);
+    let run = check_in(&folder, &["--emit-sim", "my kernels"]);
+    for finding in run.expect(1, "").findings() {
+        let note = finding["notes"].as_array().unwrap().last().unwrap().as_str().unwrap();
+        let sim = note.strip_prefix("`kernlens sim ").and_then(|rest| rest.strip_suffix("` repeats it")).unwrap();
+        folder.sim(&[sim]).expect(1, finding["message"].as_str().unwrap());
+    }
+    let starts: Vec<_> = run.stdout.lines().filter_map(|line| line.strip_prefix("  wrote ")).collect();
+    folder.sim(&starts).expect(0, "no findings in 7 launches");
+    assert!(std::fs::read_to_string(folder.path(starts[0])).unwrap().contains("<size=4 int> 128  # n"));
+}
+
+#[test]
+fn lines_that_no_launch_reached_are_listed_however_the_file_was_saved() {
+    let source = "kernel void k(global int *a, int mode) {\n  int i = get_global_id(0);\n  if (mode == 4711)\n    a[i] = 1;\n  if (a[i] == -77) {\n    a[i] = 2;\n    a[i]++;\n  }\n}";
+    let plain = check(source, &[]);
+    assert!(plain.expect(0, "").stdout.ends_with("not reached: k.cl:6-7\n"), "{}", plain.stdout);
+    assert_eq!(
+        check(&format!("\u{feff}{}", source.replace('\n', "\r\n")), &["--num-threads", "1"]).stdout,
+        plain.stdout
+    );
+}
+
+#[test]
+fn a_broken_file_and_an_endless_kernel_do_not_stop_the_rest() {
+    let folder = Folder::new();
+    folder.write("all/a.cl", "kernel void broken( {").write("all/deep/c.CL", WRONG).write("all/notes.txt", "no code");
+    folder.write("all/b.cl", "kernel void endless(global uint *a) { for (ulong k = 0; k < 1ul << 60; k++) a[0] = k; }");
+    let run = check_in(&folder, &["all", "--steps", "100000"]);
+    run.expect(2, "all/a.cl: Build failure").expect(2, "kernel `endless`: not checked").expect(2, "error[data-race]");
+    assert_eq!(run.report["errors"].as_array().unwrap().len(), 2);
+    check_in(&folder, &["all", "--shard", "1/3", "--kernel", "none"]).findings();
+    check_in(folder.write("empty/notes.txt", ""), &["empty"]).expect(2, "the folder has no .cl file");
+    check("int helper(void) { return 1; }", &[]).expect(2, "there is no kernel to check");
+}
