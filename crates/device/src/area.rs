@@ -2,8 +2,9 @@
 //! memory are all reached this way.
 
 use crate::hazards::{Actor, Use, overlap};
-use crate::{Command, Event, Memory, Result, Storage, require};
+use crate::{Command, Device, Event, Memory, Record, Result, Storage, require};
 use kernlens_engine::{HostMemory, Touch};
+use kernlens_profile::{Profile, Transfer};
 use kernlens_runner::HostEvent;
 use std::ops::Range;
 use std::sync::Arc;
@@ -84,8 +85,23 @@ impl Area {
         }
     }
 
+    pub(crate) fn note_transfer(&self, kind: Transfer) {
+        if let Some(device) = Device::get().setup.options.costs {
+            Device::get().record(Record::Costs(Profile::of_transfer(
+                device,
+                kind,
+                self.layout.extent.iter().product(),
+            )));
+        }
+    }
+
     /// The two must have the same extent.
     pub fn copy_from(&self, source: &Self) {
+        self.note_transfer(match (source.storage.device_address(), self.storage.device_address()) {
+            (None, Some(_)) => Transfer::Write,
+            (Some(_), None) => Transfer::Read,
+            _ => Transfer::Copy,
+        });
         let _held = Storage::take_all([&self.storage, &source.storage]);
         for (to, from) in self.runs().zip(source.runs()) {
             source.storage.tell(from.start, |address| HostEvent::Load { address, size: from.end - from.start });
@@ -95,6 +111,7 @@ impl Area {
     }
 
     fn fill(&self, pattern: &[u8]) {
+        self.note_transfer(Transfer::Fill);
         let _held = Storage::take_all([&self.storage]);
         let piece = pattern.repeat(FILL_PIECE.min(self.layout.extent[0] as usize).div_ceil(pattern.len()).max(1));
         for run in self.runs() {

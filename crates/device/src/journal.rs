@@ -44,6 +44,8 @@ impl Setup {
 #[derive(Serialize, Deserialize)]
 pub enum Record {
     Launch(LaunchReport),
+    /// Of one launch or transfer.
+    Costs(kernlens_profile::Profile),
     /// Of the host.
     Finding(Finding),
     Trial(Finding, Trial),

@@ -233,6 +233,7 @@ impl Job {
         }
         let is_finished = launched.report.record.finished;
         device.record(Record::Launch(launched.report));
+        launched.costs.into_iter().for_each(|costs| device.record(Record::Costs(costs)));
         for touched in launched.touched.into_iter().filter(|_| is_checked) {
             if let Some((storage, name)) = storage_of(&touched.buffer) {
                 let by_kernel = Some((kernel.name.clone(), name.to_string()));

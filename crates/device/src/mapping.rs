@@ -95,6 +95,7 @@ impl Command {
     pub fn map(self, mapping: Arc<Mapping>) -> Result<Arc<Event>> {
         self.submit(move |actor| {
             let (Area { storage, layout, .. }, flags) = (&mapping.area, mapping.flags);
+            mapping.area.note_transfer(kernlens_profile::Transfer::Map);
             storage.tell(layout.offset, |address| HostEvent::Map {
                 address,
                 size: layout.end() - layout.offset,

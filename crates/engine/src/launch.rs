@@ -192,6 +192,10 @@ impl Settings {
             assumptions: Assumptions::default(),
         }
     }
+
+    pub fn unchecked(self) -> Self {
+        Self { checks: Checks::NONE, ..self }
+    }
 }
 
 impl Outcome {

@@ -6,6 +6,7 @@ use crate::{Buffer, BufferView, Contents, Control, Error, Launch, NdRange, Outco
 use kernlens_evidence::Location;
 use kernlens_ir::{FileId, FunctionId, GlobalId, Kernel, Module, Position, PrimaryMap, Space};
 use rustc_hash::FxHashMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Mutex, OnceLock};
 
 type Plans = FxHashMap<(FunctionId, Variant), Result<Arc<Plan>, Error>>;
@@ -13,6 +14,7 @@ type Plans = FxHashMap<(FunctionId, Variant), Result<Arc<Plan>, Error>>;
 pub struct Program {
     pub module: Module,
     plans: Mutex<Plans>,
+    twins: Mutex<FxHashMap<FunctionId, Arc<Self>>>,
     /// Those that are still to run.
     constructors: Mutex<Vec<FunctionId>>,
     /// The address of each variable at program scope, and its memory once a kernel has needed it.
@@ -44,6 +46,7 @@ impl Program {
             |global: &kernlens_ir::Global| (if global.space == Space::Local { 0 } else { next() }, OnceLock::new());
         Self {
             plans: Mutex::default(),
+            twins: Mutex::default(),
             constructors: Mutex::new(module.constructors.clone()),
             variables: module.globals.values().map(place).collect(),
             line_starts: module.files.values().map(|_| OnceLock::new()).collect(),
@@ -51,6 +54,32 @@ impl Program {
             free_address: Self::OWN_ADDRESSES,
             module,
         }
+    }
+
+    /// A program with other code for one kernel, and with a copy of this one's state at the same addresses. `rewrite`
+    /// is called once for each kernel, and must keep the globals as they are.
+    pub fn twin(
+        &self,
+        kernel: &Kernel,
+        rewrite: impl FnOnce(&Module) -> Result<Module, Error>,
+    ) -> Result<Arc<Self>, Error> {
+        let twin = match self.twins.lock().expect("no thread panicked").entry(kernel.function) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => {
+                let variables = self.variables.values().map(|&(address, _)| (address, OnceLock::new())).collect();
+                let (spacing, free_address) = (self.spacing, self.free_address);
+                let twin = Self { variables, spacing, free_address, ..Self::placed(rewrite(&self.module)?, || 0) };
+                place.insert(Arc::new(twin)).clone()
+            }
+        };
+        *twin.constructors.lock().expect("no thread panicked") =
+            self.constructors.lock().expect("no thread panicked").clone();
+        for (id, (_, memory)) in self.variables.iter().filter(|&(id, _)| !self.module.globals[id].read_only) {
+            if let Some(buffer) = memory.get() {
+                twin.variable(id)?.1.copy_from(0, buffer, 0..buffer.size());
+            }
+        }
+        Ok(twin)
     }
 
     /// Finds out whether one of the module's kernels can run, without launching it.

@@ -127,7 +127,7 @@ impl Check {
     }
 
     fn check_all(&self) -> Result<Status, Failure> {
-        let (mut session, options) = (Session::new(&self.options)?, self.options.run_options());
+        let (mut session, options) = (Session::new(&self.options, None)?, self.options.run_options());
         BuildOptions::parse(&options.build_options)?;
         if options.profile.is_some() || options.has_independent_trips {
             return Err(Failure::bad_input("`-Mpfi` and `-Mnodepchk` need a real launch; use `kernlens sim`"));

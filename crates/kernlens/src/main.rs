@@ -11,6 +11,7 @@ mod merge;
 mod oclgrind;
 mod options;
 mod pgi_flags;
+mod profile;
 mod progress;
 mod run;
 mod session;
@@ -39,6 +40,9 @@ enum Command {
     /// Check kernels with no launch file and no host program
     #[command(after_help = status::HELP, args_override_self = true)]
     Check(Box<check::Check>),
+    /// Count what a launch would cost on a GPU, line by line
+    #[command(after_help = status::HELP, args_override_self = true)]
+    Profile(Box<profile::Command>),
     /// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, and say what the compiler did
     Compile(compile::Compile),
     /// Compile C and C++ with OpenACC and PGI's flags
@@ -89,6 +93,7 @@ impl Command {
             Self::Listen(listen) => listen.run(),
             Self::Sim(sim) => sim.run(),
             Self::Check(check) => check.run(),
+            Self::Profile(profile) => profile.run(),
             Self::Compile(compile) => compile.run(),
             Self::Cc(cc) => cc.run(),
             Self::Dap => std::env::current_exe()

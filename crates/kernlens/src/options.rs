@@ -51,7 +51,7 @@ pub struct CheckOptions {
     #[arg(short, long)]
     quick: bool,
 
-    /// Write the findings to a .json, .sarif or .xml (JUnit) file too
+    /// Write the findings to a .json, .sarif or .xml (JUnit) file too; a profile also goes to .html or .info (lcov)
     #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(ReportFile::new))]
     report: Vec<ReportFile>,
 

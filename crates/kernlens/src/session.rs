@@ -1,6 +1,7 @@
 //! What every command that checks kernels does with the results: it shows them and gathers them.
 
 use crate::options::CheckOptions;
+use crate::profile::Profiling;
 use crate::status::{Failure, Status};
 use crate::{console, verdict};
 use kernlens_report::{Finding, LaunchRecord, LaunchReport, Report, Shard, Suppression};
@@ -15,11 +16,18 @@ pub struct Session<'a> {
     log: Option<File>,
     /// The worst of the failures.
     status: Status,
+    profiling: Option<Profiling>,
 }
 
 impl<'a> Session<'a> {
     /// Under Oclgrind's names it shows no findings, since the runner does.
-    pub fn new(options: &'a CheckOptions) -> Result<Self, Failure> {
+    pub fn new(options: &'a CheckOptions, profiling: Option<Profiling>) -> Result<Self, Failure> {
+        if let Some(file) = options.report_files().find(|file| file.needs_profile() && profiling.is_none()) {
+            let path = file.path.display();
+            return Err(Failure::bad_input(format_args!(
+                "`{path}` needs `kernlens profile` or `kernlens run --profile`"
+            )));
+        }
         options.pgi_flags.notes().iter().for_each(console::note);
         let mut report = Report::default();
         if let Some(path) = &options.run_options().suppressions {
@@ -32,7 +40,7 @@ impl<'a> Session<'a> {
             File::create(path)
                 .map_err(|error| Failure::bad_input(format_args!("cannot write `{}`: {error}", path.display())))
         });
-        Ok(Self { options, report, log: log.transpose()?, status: Status::Clean })
+        Ok(Self { options, report, log: log.transpose()?, status: Status::Clean, profiling })
     }
 
     fn show(&self, text: String) {
@@ -53,6 +61,12 @@ impl<'a> Session<'a> {
         self.report.launches.extend(records);
         comments.iter().for_each(|rule| self.report.add_suppression(rule));
         findings.into_iter().for_each(|finding| _ = self.take_finding(finding, comments));
+    }
+
+    pub fn take_costs(&mut self, costs: kernlens_profile::Profile) {
+        if let Some(profiling) = &mut self.profiling {
+            profiling.profile.append(costs);
+        }
     }
 
     /// Shows it, unless it is suppressed or repeats an earlier one, and returns whether it did.
@@ -90,7 +104,9 @@ impl<'a> Session<'a> {
     }
 
     /// Under Oclgrind's names there is no summary, and only a failure changes the status.
-    pub fn conclude(self) -> Status {
+    pub fn conclude(mut self) -> Status {
+        let failures = self.profiling.take().map(|profiling| profiling.conclude(&mut self.report));
+        failures.into_iter().flatten().for_each(|failure| self.take_failure(failure));
         let is_classic = self.options.is_classic();
         let found = if is_classic { Status::Clean } else { verdict::sum_up(&self.report, self.options.most_shown()) };
         verdict::write(&self.report, self.options.report_files(), is_classic).max(found).max(self.status)

@@ -1,6 +1,7 @@
 //! `kernlens sim`, which is also `oclgrind-kernel`.
 
 use crate::options::CheckOptions;
+use crate::profile::Profiling;
 use crate::session::Session;
 use crate::status::{Failure, Status};
 use crate::{console, progress, signals};
@@ -40,12 +41,17 @@ struct Simulator<'a> {
 
 impl Sim {
     pub fn run(self) -> Status {
+        self.run_with(None)
+    }
+
+    /// A profile takes the place of the dumps and the kernel's text.
+    pub fn run_with(self, profiling: Option<Profiling>) -> Status {
         let is_classic = self.options.is_classic();
-        let (mut session, simulator) = match Session::new(&self.options).and_then(|it| Ok((it, Simulator::new(&self)?)))
-        {
-            Ok(started) => started,
-            Err(failure) => return failure.tell(is_classic),
-        };
+        let (mut session, simulator) =
+            match Session::new(&self.options, profiling).and_then(|it| Ok((it, Simulator::new(&self)?))) {
+                Ok(started) => started,
+                Err(failure) => return failure.tell(is_classic),
+            };
         let is_interrupted = || simulator.interrupt.load(Relaxed);
         session.each_input(&self.files, self.shard, |session, file| {
             if let Some(failure) = simulator.simulate(file, session).err().filter(|_| !is_interrupted()) {
@@ -150,7 +156,7 @@ impl<'a> Simulator<'a> {
         }
         let control = runner.control(self.interrupt.clone());
         let run = || runner.run(program, launch, &control);
-        let Launched { report, printed, .. } = if runner.options.is_debugged() {
+        let Launched { report, printed, costs, .. } = if runner.options.is_debugged() {
             run()
         } else {
             progress::show_while(&launch.kernel.name, &control, run)
@@ -158,6 +164,9 @@ impl<'a> Simulator<'a> {
         let has_results = report.record.finished || (self.sim.options.is_classic() && !self.interrupt.load(Relaxed));
         let outputs = if has_results { outputs } else { &[] };
         let printed = console::print(|out| {
+            if runner.options.costs.is_some() {
+                return Ok(());
+            }
             out.write_all(&printed)?;
             outputs.iter().try_for_each(|output| output.dump(out))?;
             if has_results && shows_memory {
@@ -175,7 +184,12 @@ impl<'a> Simulator<'a> {
             }
             runner.show_host_event(HostEvent::Deallocated { address });
         }
+        let lacks_costs = report.record.finished && runner.options.costs.is_some() && costs.is_none();
         session.take_launch(report);
+        costs.into_iter().for_each(|costs| session.take_costs(costs));
+        if lacks_costs {
+            return Err(Failure::bad_input("there is no profile, since the optimised kernel did not finish"));
+        }
         outputs.iter().try_for_each(Output::save).map_err(Failure::bad_input)?;
         printed.map_err(|error| Failure::bad_input(format_args!("cannot write the results: {error}")))
     }

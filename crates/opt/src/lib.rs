@@ -18,7 +18,7 @@ mod uniform;
 mod unroll;
 
 pub use constant::{float_bits, float_value};
-pub use effects::{base_and_offset, count_uses, written_space};
+pub use effects::{base_and_offset, count_uses, is_work, written_space};
 use kernlens_ir::passes::{self, Unrunnable};
 use kernlens_ir::{Function, FunctionId, Module};
 pub use loops::{Loops, Trips};

@@ -22,6 +22,15 @@ enum Format {
     Sarif,
     Junit,
     Suppressions,
+    Page,
+    Coverage,
+}
+
+/// A profile, in each of the formats that can hold it.
+pub struct ProfileViews {
+    pub json: serde_json::Value,
+    pub page: String,
+    pub coverage: String,
 }
 
 #[derive(Serialize)]
@@ -34,6 +43,8 @@ struct Json<'a> {
     unused_suppressions: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     shard: Option<ShardRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    profile: Option<&'a serde_json::Value>,
 }
 
 impl ReportFile {
@@ -45,9 +56,19 @@ impl ReportFile {
             (".sarif.json", Format::Sarif),
             (".json", Format::Json),
             (".xml", Format::Junit),
+            (".html", Format::Page),
+            (".info", Format::Coverage),
+            (".lcov", Format::Coverage),
         ];
         let found = endings.into_iter().find(|(ending, _)| name.ends_with(ending));
-        Self::with_format(path, found.ok_or("the name must end in .json, .sarif or .xml")?.1)
+        Self::with_format(
+            path,
+            found.ok_or("the name must end in .json, .sarif or .xml, or for a profile .html, .info or .lcov")?.1,
+        )
+    }
+
+    pub fn needs_profile(&self) -> bool {
+        matches!(self.format, Format::Page | Format::Coverage)
     }
 
     /// For rules that suppress every finding of the run.
@@ -75,7 +96,10 @@ impl ReportFile {
         let mut file =
             tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(self.folder())?;
         let mut out = BufWriter::new(&mut file);
+        let views = || report.profile.as_ref().ok_or_else(|| io::Error::other("only a profile has this format"));
         match self.format {
+            Format::Page => out.write_all(views()?.page.as_bytes())?,
+            Format::Coverage => out.write_all(views()?.coverage.as_bytes())?,
             Format::Json => {
                 let json = Json {
                     schema: SCHEMA,
@@ -85,6 +109,7 @@ impl ReportFile {
                     suppressed: report.suppressed(),
                     unused_suppressions: report.unused_suppressions().collect(),
                     shard: report.shard_record(),
+                    profile: report.profile.as_ref().map(|views| &views.json),
                 };
                 serde_json::to_writer_pretty(&mut out, &json)?;
                 writeln!(out)?;

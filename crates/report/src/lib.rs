@@ -14,13 +14,14 @@ mod suppress;
 mod text;
 mod wording;
 
-pub use file::{ReportFile, SCHEMA};
+pub use file::{ProfileViews, ReportFile, SCHEMA};
 pub use host::{MAPPED_READ, MAPPED_WRITE, is_unnamed_source, unnamed_source};
 pub use join::join;
 use kernlens_evidence::{Crowd, Kind};
 pub use merge::Report;
 use serde::{Deserialize, Serialize};
 pub use shard::Shard;
+pub use span::expression_at;
 pub use suppress::Suppression;
 pub use text::{plural, render, render_plain, render_stop};
 

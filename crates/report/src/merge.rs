@@ -23,6 +23,7 @@ pub struct Report {
     /// Each with whether it has matched.
     suppressions: Vec<(Suppression, bool)>,
     pub shard: Option<ShardRecord>,
+    pub profile: Option<crate::ProfileViews>,
 }
 
 impl Merged {

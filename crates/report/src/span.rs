@@ -39,6 +39,11 @@ pub fn around(line: &[u8], at: usize, of_target: bool) -> Range<usize> {
     }
 }
 
+/// The text of the access at a column that counts bytes from 1.
+pub fn expression_at(line: &str, column: u32) -> &str {
+    line.get(around(line.as_bytes(), column.saturating_sub(1) as usize, true)).unwrap_or_default()
+}
+
 /// Past the names, members, subscripts and parentheses from `at` on.
 fn end_of_operand(line: &[u8], mut at: usize) -> usize {
     let mut depth = 0;

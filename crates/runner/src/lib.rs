@@ -14,11 +14,12 @@ mod stop;
 
 use kernlens_debug::Debugger;
 use kernlens_engine::{Argument, Control, Error, Launch, Outcome, Program, Settings};
-use kernlens_evidence::{Checks, Evidence, Kind};
+use kernlens_evidence::{Evidence, Kind};
 use kernlens_ir::{ParameterKind, Space};
 use kernlens_pgo::Profile;
 pub use kernlens_plugin::HostEvent;
 use kernlens_plugin::{Counts, Plugins};
+use kernlens_profile::Profiler;
 use kernlens_report::{Finding, LaunchRecord, LaunchReport, Suppression, classic};
 pub use log::Log;
 use observers::Observers;
@@ -35,6 +36,7 @@ pub struct Runner {
     observers: Option<Arc<Mutex<Observers>>>,
     /// Observers follow one launch at a time.
     turn: Mutex<()>,
+    profiler: Option<Profiler>,
 }
 
 pub struct Launched {
@@ -42,6 +44,7 @@ pub struct Launched {
     /// For stdout.
     pub printed: Vec<u8>,
     pub touched: Vec<kernlens_engine::Touched>,
+    pub costs: Option<kernlens_profile::Profile>,
 }
 
 type IsMainFile = dyn Fn(&str) -> bool + Send + Sync;
@@ -102,11 +105,22 @@ impl Runner {
         let checks_trips = options.has_independent_trips && options.settings.checks.has(Kind::LoopDependence);
         let dependences = checks_trips.then(Default::default);
         let is_followed = counts.is_some() || debugger.is_some() || recorder.is_some() || dependences.is_some();
-        let observers = (is_followed || !plugins.is_empty()).then(|| {
+        let (coverage, profiler) = options.costs.map(|device| (Default::default(), Profiler::new(device))).unzip();
+        let observers = (is_followed || coverage.is_some() || !plugins.is_empty()).then(|| {
             let (sink, comments, shown) = (sink.clone(), Vec::new(), Default::default());
-            Arc::new(Mutex::new(Observers { counts, recorder, dependences, plugins, debugger, sink, comments, shown }))
+            Arc::new(Mutex::new(Observers {
+                counts,
+                coverage,
+                recorder,
+                dependences,
+                plugins,
+                debugger,
+                sink,
+                comments,
+                shown,
+            }))
         });
-        Ok(Self { options, sink, observers, turn: Mutex::default() })
+        Ok(Self { options, sink, observers, turn: Mutex::default(), profiler })
     }
 
     /// Has the log call some files what Oclgrind calls every program.
@@ -142,7 +156,7 @@ impl Runner {
     pub fn run_unchecked(&self, program: &Program, launch: &Launch) -> Result<Launched, Error> {
         let mut control = self.control(Arc::default());
         control.observer = None;
-        self.run_with(&Settings { checks: Checks::NONE, ..self.settings() }, program, launch, &control)
+        self.run_with(&self.settings().unchecked(), program, launch, &control)
     }
 
     fn run_with(
@@ -162,7 +176,7 @@ impl Runner {
             turn
         });
         let (start, kernel) = (Instant::now(), &launch.kernel.name);
-        let mut outcome = program.run(launch, settings, control)?;
+        let (mut outcome, costs) = self.run_with_costs(settings, program, launch, control)?;
         let record = LaunchRecord {
             kernel: kernel.clone(),
             global_size: launch.range.global,
@@ -178,7 +192,24 @@ impl Runner {
         let stopped = outcome.stop.as_ref().and_then(|stop| stop::explain(stop, kernel, &self.options));
         let report = LaunchReport { record, findings, stopped, comments };
         self.tell(&mut outcome, &report);
-        Ok(Launched { report, printed: outcome.printed, touched: outcome.touched })
+        Ok(Launched { report, printed: outcome.printed, touched: outcome.touched, costs })
+    }
+
+    fn run_with_costs(
+        &self,
+        settings: &Settings,
+        program: &Program,
+        launch: &Launch,
+        control: &Control,
+    ) -> Result<(Outcome, Option<kernlens_profile::Profile>), Error> {
+        let (Some(profiler), Some(observers), Some(_)) = (&self.profiler, &self.observers, &control.observer) else {
+            return Ok((program.run(launch, settings, control)?, None));
+        };
+        profiler.run_beside((program, launch), settings, control, || {
+            let outcome = program.run(launch, settings, control);
+            let coverage = lock(observers).coverage.replace(Default::default()).unwrap_or_default();
+            Ok((outcome?, coverage.executions))
+        })
     }
 
     fn settings(&self) -> Settings {

@@ -3,6 +3,7 @@
 use crate::Sink;
 use crate::dependences::Dependences;
 use crate::recorder::Recorder;
+use kernlens_coverage::Coverage;
 use kernlens_debug::Debugger;
 use kernlens_engine::{Event, Interests, Launch, Observer, Program, Scene};
 use kernlens_evidence::{Evidence, Kind, Place};
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub struct Observers {
     pub counts: Option<Counts>,
+    pub coverage: Option<Coverage>,
     pub recorder: Option<Recorder>,
     pub dependences: Option<Dependences>,
     pub plugins: Plugins,
@@ -30,7 +32,13 @@ impl Observers {
         let debugger = self.debugger.iter_mut().map(|debugger| debugger as &mut dyn Observer);
         let recorder = self.recorder.iter_mut().map(|recorder| recorder as &mut dyn Observer);
         let dependences = self.dependences.iter_mut().map(|dependences| dependences as &mut dyn Observer);
-        counts.chain(recorder).chain(dependences).chain([&mut self.plugins as &mut dyn Observer]).chain(debugger)
+        let coverage = self.coverage.iter_mut().map(|coverage| coverage as &mut dyn Observer);
+        counts
+            .chain(coverage)
+            .chain(recorder)
+            .chain(dependences)
+            .chain([&mut self.plugins as &mut dyn Observer])
+            .chain(debugger)
     }
 
     pub fn log(&self, finding: &Finding) {
@@ -57,6 +65,7 @@ impl Observer for Observers {
     fn interests(&self) -> Interests {
         let others = [
             self.counts.as_ref().map(Counts::interests),
+            self.coverage.as_ref().map(Coverage::interests),
             self.recorder.as_ref().map(Recorder::interests),
             self.dependences.as_ref().map(Dependences::interests),
             self.debugger.as_ref().map(Debugger::interests),

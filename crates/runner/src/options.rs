@@ -28,6 +28,8 @@ pub struct RunOptions {
     pub has_independent_trips: bool,
     /// The file that branch and trip counts are added to.
     pub profile: Option<PathBuf>,
+    /// The device that launches are profiled for.
+    pub costs: Option<kernlens_profile::Device>,
     pub is_interactive: bool,
     /// Where `kernlens dap` listens.
     pub debug_socket: Option<PathBuf>,
@@ -50,6 +52,7 @@ impl Default for RunOptions {
             counts_instructions: false,
             has_independent_trips: false,
             profile: None,
+            costs: None,
             is_interactive: false,
             debug_socket: None,
             plugins: Vec::new(),

@@ -18,6 +18,8 @@ pub struct Observed {
     pub finished: Mask,
     /// Lanes that will be shown at their line for a second time.
     pub repeating: Mask,
+    /// The lanes that take the first edge of a branch, if its condition is not uniform.
+    pub taking: Mask,
 }
 
 impl Observed {
@@ -46,6 +48,7 @@ impl Machine<'_> {
             common_spot: None,
             finished: none.clone(),
             repeating: none,
+            taking: Mask::default(),
         };
         self.pass.audience.iter().for_each(|audience| _ = audience.course().unfinished.insert(self.batch.index));
         self.show(Event::BatchBegin, None, None);
@@ -89,7 +92,7 @@ impl Machine<'_> {
             }
             Probe::Block(block) => {
                 let taken = self.count_edges(node, &function.blocks[block].terminator);
-                self.show(Event::Block { function, block, taken: &taken }, Some(node.site), None);
+                self.show(Event::Block { function, block, taken: &taken }, Some(node.site), Some(node));
             }
             Probe::Finish => {
                 self.observed.finished.add(&self.active.mask);
@@ -98,7 +101,7 @@ impl Machine<'_> {
         }
     }
 
-    fn count_edges(&self, node: &Node, terminator: &Terminator) -> smallvec::SmallVec<[u64; 2]> {
+    fn count_edges(&mut self, node: &Node, terminator: &Terminator) -> smallvec::SmallVec<[u64; 2]> {
         let mut taken = smallvec::smallvec![0; terminator.edges().len()];
         let edge = |value: u64| match terminator {
             Terminator::Switch(_, cases, _) => cases.iter().position(|&case| case == value).unwrap_or(cases.len()),
@@ -106,6 +109,11 @@ impl Machine<'_> {
         };
         match node.inputs.first().map(|&selector| (selector, self.uniform(selector))) {
             Some((_, Some(value))) => taken[edge(value)] = self.active.count as u64,
+            Some((selector, None)) if matches!(terminator, Terminator::Branch(..)) => {
+                self.observed.taking = self.lanes_with(selector);
+                taken[0] = self.observed.taking.count() as u64;
+                taken[1] = self.active.count as u64 - taken[0];
+            }
             Some((selector, None)) => {
                 self.active.mask.iter().for_each(|lane| taken[edge(self.value(selector, lane))] += 1)
             }

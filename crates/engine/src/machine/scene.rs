@@ -1,6 +1,7 @@
 //! What an observer can see of a batch while an event lasts. Work-items are named by their lanes.
 
 use super::Machine;
+use super::registers::Form;
 use super::transfer::flat;
 use crate::findings::Spot;
 use crate::plan::{Node, ObjectId, Provider, Site, tag};
@@ -50,12 +51,46 @@ impl<'a> Scene<'a> {
         self.machine.active.count
     }
 
+    /// One bit for each lane.
+    pub fn active_words(&self) -> &'a [u64] {
+        self.machine.active.mask.words()
+    }
+
+    /// At the end of a block whose branch splits the active lanes: those that take its first edge.
+    pub fn taking_words(&self) -> &'a [u64] {
+        self.machine.observed.taking.words()
+    }
+
+    /// At the end of a block: what its branch or switch tests.
+    pub fn selector(&self, lane: usize) -> u64 {
+        self.node.and_then(|node| node.inputs.first()).map_or(0, |&input| self.machine.value(input, lane))
+    }
+
+    /// The base and strides of one of the pointers that an instruction's operands start with, if it is affine in the
+    /// lanes' coordinates.
+    pub fn pointer_shape(&self, index: usize) -> Option<(u64, [i32; 3])> {
+        let shape = self.machine.registers.shape(self.node?.inputs[index]);
+        (shape.form != Form::Lanes).then_some((shape.base, shape.strides))
+    }
+
+    /// Puts that pointer's address at the place of each active lane.
+    pub fn pointers(&self, index: usize, addresses: &mut Vec<u64>) {
+        let (machine, Some(node)) = (self.machine, self.node) else { return };
+        addresses.resize(machine.geometry.lanes, 0);
+        machine.active.mask.iter().for_each(|lane| addresses[lane] = machine.value(node.inputs[index], lane));
+    }
+
+    /// Of each of the batch's work-groups.
+    pub fn group_size(&self) -> [u64; 3] {
+        self.machine.batch.group_size
+    }
+
     pub fn is_active(&self, lane: usize) -> bool {
         self.machine.active.mask.contains(lane)
     }
 
     /// The lanes of each of the batch's work-groups.
-    pub fn groups(&self) -> impl Iterator<Item = std::ops::Range<usize>> + use<> {
+    pub fn groups(&self) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> + use<> {
         let size = self.machine.batch.group_size.iter().product::<u64>() as usize;
         (0..self.machine.batch.group_count as usize).map(move |group| group * size..(group + 1) * size)
     }

@@ -1,7 +1,8 @@
 //! Merges what the processes of a run record.
 
+use super::options::DeviceOptions;
 use crate::console;
-use crate::options::CheckOptions;
+use crate::profile::Profiling;
 use crate::session::Session;
 use crate::status::{Failure, Status};
 use kernlens_device::{Record, Setup, Trial};
@@ -26,10 +27,11 @@ pub struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(options: &'a CheckOptions, setup: &'a Setup) -> Result<Self, Failure> {
+    pub fn new(options: &'a DeviceOptions, setup: &'a Setup) -> Result<Self, Failure> {
+        let profiling = setup.options.costs.map(|device| Profiling::new(device, &options.gates, false)).transpose()?;
         let (line, launched, trials, leaks) = Default::default();
-        let log = options.run_options().classic.as_ref().map(Log::new);
-        Ok(Self { session: Session::new(options)?, setup, line, launched, trials, leaks, log })
+        let log = options.checks.run_options().classic.as_ref().map(Log::new);
+        Ok(Self { session: Session::new(&options.checks, profiling)?, setup, line, launched, trials, leaks, log })
     }
 
     /// Takes in all that is there, up to a [`Record::End`].
@@ -42,6 +44,7 @@ impl<'a> Collector<'a> {
                     self.launched.insert(launch.record.kernel.clone());
                     self.session.take_launch(launch);
                 }
+                Record::Costs(costs) => self.session.take_costs(costs),
                 Record::Finding(finding) => _ = self.session.take_finding(finding, &[]),
                 Record::Trial(finding, Trial { kernel, passes_limit: true }) if self.launched.contains(&kernel) => {
                     self.take_excused(finding);

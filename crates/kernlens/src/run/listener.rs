@@ -39,7 +39,7 @@ fn serve(is_classic: bool) -> Result<Status, Failure> {
         options.checks.defaults = crate::oclgrind::defaults()?;
     }
     let setup = options.setup()?;
-    let mut collector = Collector::new(&options.checks, &setup)?;
+    let mut collector = Collector::new(&options, &setup)?;
     let mut converse = || {
         // The program's end is what ends the listener, so that the summary is written after a Ctrl-C too.
         for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {

@@ -44,7 +44,7 @@ impl Run {
     /// The command's status if it fails, and otherwise ours, as `exit_code` gives it.
     pub fn run(self, exit_code: fn(Status) -> ExitCode) -> ExitCode {
         let ended = self.options.setup().and_then(|setup| {
-            let mut collector = Collector::new(&self.options.checks, &setup)?;
+            let mut collector = Collector::new(&self.options, &setup)?;
             let own_status = match launch(&self.command, &setup, &mut collector) {
                 Ok(0) => 0,
                 // The reports must not pass for those of a whole run.

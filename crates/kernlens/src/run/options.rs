@@ -1,6 +1,7 @@
 //! The options that set up the driver.
 
 use crate::options::CheckOptions;
+use crate::profile::Gates;
 use crate::status::Failure;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
@@ -25,6 +26,13 @@ pub struct DeviceOptions {
     #[arg(long, value_name = "DIR")]
     capture: Option<PathBuf>,
 
+    /// Count what each kernel would cost on a GPU, line by line: on the one that --device names, or else on NVIDIA's
+    #[arg(long)]
+    profile: bool,
+
+    #[command(flatten)]
+    pub gates: Gates,
+
     #[command(flatten)]
     pub checks: CheckOptions,
 }
@@ -43,6 +51,10 @@ impl DeviceOptions {
         let mut profile = Profile::named(&self.device.to_lowercase()).expect("the parser knows the names");
         let mut options = self.checks.run_options();
         kernlens_front::BuildOptions::parse(&options.build_options)?;
+        options.costs = self.profile.then(|| self.device.parse().unwrap_or_default());
+        if self.gates.is_set() && !self.profile {
+            return Err(Failure::bad_input("`--baseline`, `--max-growth` and `--budget` need `--profile`"));
+        }
         profile.limits = self.checks.limits(profile.limits);
         profile.largest_allocation = profile.limits.global_memory / 4;
         profile.types = self.device_type as u64;

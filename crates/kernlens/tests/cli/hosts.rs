@@ -10,7 +10,7 @@ fn file(name: &str) -> PathBuf {
 }
 
 /// A folder that holds the program as `app`.
-fn built(name: &str) -> Folder {
+pub fn built(name: &str) -> Folder {
     let folder = Folder::new();
     let mut compiler = folder.command("cc");
     compiler.args(["-g", "-pthread", "-o", "app"]).arg(file(&format!("{name}.c"))).arg("-lOpenCL");

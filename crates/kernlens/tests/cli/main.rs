@@ -21,6 +21,7 @@ mod oclgrind_programs;
 mod overloads;
 mod plugins;
 mod producers;
+mod profile;
 mod reports;
 mod scheduling;
 mod shards;
