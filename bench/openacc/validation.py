@@ -23,7 +23,7 @@ DEVICES = {
 
 
 def first_error(log: str) -> str:
-    found = re.search(r"error[^:\n]*: (.*)", log)
+    found = re.search(r"error.*?: (.*)", log)
     return re.sub(r"\d+", "N", found[1])[:140] if found else "no message"
 
 

@@ -223,9 +223,9 @@ impl Job {
         for finding in &mut launched.report.findings {
             explain_offsets(finding, &launch);
             explain_strays(finding, &actor.context);
-            explain_unmapped(finding, &storages);
-            if actor.context.is_for_openacc.load(std::sync::atomic::Ordering::Relaxed) {
-                crate::openacc::reword(finding, &storages);
+            match actor.context.is_for_openacc.load(std::sync::atomic::Ordering::Relaxed) {
+                true => crate::openacc::reword(finding, &storages),
+                false => explain_unmapped(finding, &storages),
             }
         }
         if let Some(before) = before.filter(|_| !launched.report.findings.is_empty()) {
