@@ -7,7 +7,7 @@ use crate::resources::{Resources, mix};
 use crate::target::{Target, amd, nvidia, spirv, x86};
 use crate::text::{self, Function, Module, instruction};
 use crate::tools::{self, Tools};
-use crate::{Compiled, Product, Request, builtins, tuning, work_group};
+use crate::{Compiled, Product, Request, builtins, linking, tuning, work_group};
 use kernlens_front::{BuildError, Compiler, Format, Source, clang, precompiled};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -40,6 +40,9 @@ fn precompile(request: &Request) -> Result<Compiled, BuildError> {
         request.sources.iter().map(|source| compiler.build(source, &request.options)).collect::<Result<_, _>>()?;
     let module = kernlens_ir::link(builds.iter().map(|build| &build.module))
         .map_err(|error| BuildError::Invalid(error.to_string()))?;
+    if let Some(problem) = module.unresolved() {
+        return Err(BuildError::Invalid(problem));
+    }
     let product = match request.product {
         Product::Assembly => module.to_string().into_bytes(),
         _ => precompiled::write(&module),
@@ -75,7 +78,7 @@ impl Build<'_> {
         }
         self.more_sources.extend(libraries);
         self.compiled.log = logs.join("\n");
-        let mut module = self.link(&texts)?;
+        let mut module = linking::link(&self.tools, &texts)?;
         if matches!(self.target, Target::Nvidia(_) | Target::Amd(_)) {
             let renamed = text::use_ascii_names(&mut module).into_iter();
             self.compiled
@@ -90,28 +93,6 @@ impl Build<'_> {
         let is_complete = matches!(self.target, Target::Spirv { .. });
         let module = if is_complete { module } else { builtins::link(&self.tools, self.target, module, flushes)? };
         builtins::check_complete(&module, self.target).map(|()| module)
-    }
-
-    fn link(&self, texts: &[String]) -> Result<Module, BuildError> {
-        if let [text] = texts {
-            return Ok(Module::parse(text));
-        }
-        let mut arguments = vec!["-S".into()];
-        for (index, text) in texts.iter().enumerate() {
-            let mut module = Module::parse(text);
-            // Each file that includes an `inline` function has a copy.
-            let copies =
-                module.functions.iter_mut().filter(|it| it.is_defined() && it.has("inlinehint") && !it.is_internal());
-            copies.for_each(|function| function.set_linkage("weak_odr"));
-            arguments.push(self.tools.save(&format!("file{index}.ll"), module.to_string())?);
-        }
-        match self.tools.attempt(tools::LINK, arguments, "")? {
-            Ok(printed) => Ok(Module::parse(&printed.text())),
-            Err(log) => Err(match log.split('\'').nth(1).filter(|_| log.contains("multiply defined")) {
-                Some(name) => BuildError::Invalid(format!("`{name}` is defined in more than one file")),
-                None => BuildError::Internal(format!("the files could not be linked\n{log}")),
-            }),
-        }
     }
 
     fn generate(&mut self, mut module: Module) -> Result<(), BuildError> {
@@ -232,21 +213,34 @@ impl Build<'_> {
 
     fn finish_native(&mut self, module: &str, feedback: &mut Feedback) -> Result<(), BuildError> {
         let (Request { flags, .. }, target, tools) = (self.request, self.target, &self.tools);
-        let assembly = match tools.attempt(tools::LLC, tuning::llc_arguments(flags, target), module)? {
+        // Debuggers and disassemblers only find a line table through a compilation unit.
+        let has_units =
+            flags.is_on("-g") && self.request.product == Product::Binary && !matches!(target, Target::Nvidia(_));
+        let with_units =
+            has_units.then(|| module.replace("emissionKind: DebugDirectivesOnly", "emissionKind: LineTablesOnly"));
+        let module = with_units.as_deref().unwrap_or(module);
+        let attempt = tools.attempt(tools::LLC, tuning::llc_arguments(flags, target), module);
+        let assembly = match attempt.map_err(|crash| amd::explain_crash(target, module, crash))? {
             Ok(printed) if target.is_cpu() && !target.is_narrow_cpu() => x86::with_block_operations(printed.text()),
             Ok(printed) => printed.text(),
             Err(log) if log.contains("exceeds limit") || log.contains("asm") => return Err(BuildError::Invalid(log)),
             Err(log) => return Err(BuildError::Internal(format!("LLVM cannot make code for {target}\n{log}"))),
         };
         let (listing, kernels) = (Listing::read(&assembly), &mut self.compiled.kernels);
-        let plain = if flags.is_on("-g") { assembly.clone() } else { listing::without_line_numbers(&assembly) };
+        let plain = if flags.is_on("-g") {
+            listing::with_line_numbers(&assembly)
+        } else {
+            listing::without_line_numbers(&assembly)
+        };
         feedback.note_code(&listing);
         for kernel in kernels.iter_mut() {
             kernel.count(listing.reached_from(&kernel.symbol).into_iter().map(|it| mix::of(target, it)));
         }
         let measures = self.request.measures || feedback::is_wanted(flags);
         self.compiled.notes.extend(match target {
-            Target::Nvidia(gpu) if measures => nvidia::measure(tools, *gpu, &plain, kernels)?,
+            Target::Nvidia(gpu) if measures || kernels.iter().any(nvidia::may_not_fit) => {
+                nvidia::measure(tools, *gpu, &plain, kernels)?
+            }
             Target::X86(_) if measures => x86::measure(tools, target, &listing, kernels)?,
             Target::Amd(name) => {
                 amd::measure(name, &assembly, kernels);

@@ -7,6 +7,7 @@ mod build;
 mod builtins;
 pub mod feedback;
 pub mod flags;
+mod linking;
 mod listing;
 mod notes;
 mod outline;

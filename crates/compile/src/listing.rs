@@ -154,6 +154,13 @@ pub fn with_source_lines(assembly: &str, comment: &str, sources: &[&Source]) -> 
     out
 }
 
+/// LLVM gives code of its own making, such as a stack probe, a place in a file that it may not have listed.
+pub fn with_line_numbers(assembly: &str) -> String {
+    let files: BTreeMap<_, _> = assembly.lines().filter_map(file).collect();
+    let is_valid = |line: &&str| location(line).is_none_or(|(file, _)| files.contains_key(&file));
+    assembly.lines().filter(is_valid).flat_map(|line| [line, "\n"]).collect()
+}
+
 pub fn without_line_numbers(assembly: &str) -> String {
     with_source_lines(assembly, "", &[])
 }

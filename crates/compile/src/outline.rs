@@ -8,6 +8,8 @@ pub struct Function {
     pub symbol: String,
     pub name: String,
     pub place: Place,
+    /// Of its last statement.
+    last_line: u32,
     /// Counted as the assignments, calls, tests and returns.
     pub statements: u32,
     pub is_kernel: bool,
@@ -42,10 +44,16 @@ impl Function {
             symbol: function.name.clone(),
             name: metadata.string(subprogram, "name").unwrap_or_else(|| function.name.clone()),
             place: metadata.place(subprogram)?,
+            last_line: places.iter().filter_map(|&node| metadata.place(node)).map(|it| it.line).max().unwrap_or(0),
             statements: places.len() as u32,
             is_kernel: function.is_kernel(),
             is_kernel_body: function.is_kernel_body(),
         })
+    }
+
+    /// LLVM quotes a symbol such as a lambda's in a program's text, but not in remarks.
+    pub fn has_symbol(&self, symbol: &str) -> bool {
+        self.symbol == symbol || self.symbol.starts_with('"') && text::unescape(&self.symbol) == symbol.as_bytes()
     }
 }
 
@@ -60,12 +68,15 @@ impl Outline {
     }
 
     pub fn named(&self, symbol: &str) -> Option<&Function> {
-        self.functions.iter().find(|function| function.symbol == symbol)
+        self.functions.iter().find(|function| function.has_symbol(symbol))
     }
 
+    /// The innermost, since a lambda stands within another function.
     pub fn function_at(&self, place: &Place) -> Option<&Function> {
         let after = self.functions.partition_point(|it| (&it.place.file, it.place.line) <= (&place.file, place.line));
-        self.functions[..after].last().filter(|function| function.place.file == place.file)
+        let mut earlier = self.functions[..after].iter().rev().take_while(|it| it.place.file == place.file).peekable();
+        let nearest = earlier.peek().copied();
+        earlier.find(|function| function.last_line >= place.line).or(nearest)
     }
 
     /// The innermost.

@@ -21,6 +21,8 @@ pub(crate) struct Feedback<'a> {
     messages: BTreeMap<(Place, &'a str), ByLine>,
     /// While a remark about an inlined body is worded, the call that brought it.
     inlined_at: Option<Place>,
+    /// The symbol of each callee, and the place of the call.
+    inlined_calls: Vec<(String, Place)>,
 }
 
 pub(crate) fn is_wanted(flags: &Flags) -> bool {
@@ -29,7 +31,7 @@ pub(crate) fn is_wanted(flags: &Flags) -> bool {
 
 impl<'a> Feedback<'a> {
     pub fn new(flags: &'a Flags, outline: &'a Outline) -> Self {
-        Self { flags, outline, messages: BTreeMap::new(), inlined_at: None }
+        Self { flags, outline, messages: BTreeMap::new(), inlined_at: None, inlined_calls: Vec::new() }
     }
 
     /// Keeps the message if one of `topics`, such as `-Minfo=loop`, was asked for.
@@ -83,15 +85,18 @@ impl<'a> Feedback<'a> {
         {
             let place = Place { file: listing.file(instruction).to_owned(), line: instruction.line, column: 0 };
             if mix::is_fused_multiply_add(instruction.mnemonic()) {
+                self.inlined_at = self.only_call(&place, symbol);
                 self.say(&["-Minfo=opt"], &place, "FMA (fused multiply-add) instruction(s) generated");
             } else if instruction.mnemonic().starts_with("prefetch") {
                 let start = self.outline.loop_at(&place).map_or(place, |found| found.start.clone());
                 *prefetches.entry((start, symbol, instruction.innermost_loop)).or_default() += 1;
             }
         }
-        for ((start, ..), count) in prefetches {
+        for ((start, symbol, _), count) in prefetches {
+            self.inlined_at = self.only_call(&start, symbol);
             self.say(&["-Minfo=loop"], &start, format!("Generated {count} prefetch instructions for the loop"));
         }
+        self.inlined_at = None;
     }
 
     /// LLVM has no remark for this, so a loop is fused if it holds the stores of one beside it.

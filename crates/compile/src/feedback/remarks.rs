@@ -52,7 +52,7 @@ impl Feedback<'_> {
                 self.outline.loop_at(&optimised.metadata.place_of(line)?).map(|found| found.start.clone())
             })
             .collect();
-        let (mut gone, mut calls) = (Vec::new(), Vec::new());
+        let mut gone = Vec::new();
         for record in &YamlLoader::load_from_str(yaml).unwrap_or_default() {
             let at = &record["DebugLoc"];
             let [line, column] = ["Line", "Column"].map(|key| at[key].as_i64().unwrap_or(0) as u32);
@@ -63,10 +63,10 @@ impl Feedback<'_> {
             let around = self.outline.loop_at(&remark.place).map(|found| &found.start);
             gone.extend(around.filter(|start| name == "FullyUnrolled" && **start == remark.place));
             if matches!(name, "Inlined" | "AlwaysInline") {
-                calls.push((remark.argument("Callee"), remark.place.clone()));
+                self.inlined_calls.push((remark.argument("Callee"), remark.place.clone()));
             }
             let holder = text(&record["Function"]).unwrap_or_default();
-            self.inlined_at = self.only_call(&remark.place, &holder, &calls).filter(|_| pass != "inline");
+            self.inlined_at = self.only_call(&remark.place, &holder).filter(|_| pass != "inline");
             match (pass, name) {
                 // These are now about a loop further out.
                 ("gvn", "LoadPRE") | ("licm", _) if around.is_some_and(|start| gone.contains(&start)) => {}
@@ -80,13 +80,14 @@ impl Feedback<'_> {
 
     /// The call by which the code at `place` came into the function `holder`. A remark does not say which of several
     /// it is about, and stays with the callee then. So it does if the call itself is not shown.
-    fn only_call(&self, place: &Place, holder: &str, calls: &[(String, Place)]) -> Option<Place> {
+    pub(super) fn only_call(&self, place: &Place, holder: &str) -> Option<Place> {
+        let calls = &self.inlined_calls;
         let (mut function, mut found) = (self.outline.function_at(place)?, None);
         for _ in calls {
-            if function.symbol == holder || function.is_kernel || function.is_kernel_body {
+            if function.has_symbol(holder) || function.is_kernel || function.is_kernel_body {
                 break;
             }
-            let mut places = calls.iter().filter(|(callee, _)| *callee == function.symbol).map(|(_, place)| place);
+            let mut places = calls.iter().filter(|(callee, _)| function.has_symbol(callee)).map(|(_, place)| place);
             let call = places.next().filter(|first| places.all(|other| other == *first))?;
             (function, found) = (self.outline.function_at(call)?, Some(call.clone()));
         }
@@ -145,7 +146,12 @@ impl Feedback<'_> {
             "CantReorderFPOps" => {
                 "Loop not vectorized: it would regroup a reduction; -Mvect=assoc allows that".to_owned()
             }
-            "CantComputeNumberOfIterations" => "Loop not vectorized/parallelized: not countable".to_owned(),
+            _ if name == "CantComputeNumberOfIterations" || remark.reason().contains("uncountable loop") => {
+                "Loop not vectorized/parallelized: not countable".to_owned()
+            }
+            _ if remark.reason().contains("explicitly request") => {
+                "Loop not vectorized: the level is below -O2; -Mvect would raise it".to_owned()
+            }
             _ if name.starts_with("Interleav")
                 || matches!(name, "MissedDetails" | "AllDisabled" | "CantVectorizeInstruction") =>
             {

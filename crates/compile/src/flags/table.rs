@@ -173,7 +173,7 @@ const WHOLE_PROGRAM: &[Row] = &[
 
 const TARGETS: &[Row] = &[
     row("-ta", ALL, "Choose targets, as in -ta=tesla:cc80,cc90,radeon:gfx1100"),
-    row("=tesla", ALL, "PTX for NVIDIA GPUs; cc80 by default"),
+    row("=tesla", ALL, "PTX for NVIDIA GPUs; cc80 by default, or an older one for an older toolkit"),
     bundle("=nvidia", ALL, "The same", "-ta=tesla"),
     row("=cc<NN>", ALL, "PTX for this compute capability"),
     row("=cuda<X.Y>", NVIDIA, "Write the PTX version of this toolkit"),

@@ -25,6 +25,29 @@ fn capacity(name: &str) -> (u64, u64, u64) {
     }
 }
 
+/// The waves on each of the four SIMD units that share a local memory.
+fn waves_by_memory(name: &str, group_size: u64, local_bytes: u64) -> u64 {
+    let kib: u64 = match name {
+        "gfx950" => 160,
+        _ if is_rdna(name) => 128,
+        _ => 64,
+    };
+    let groups = (kib << 10).checked_div(local_bytes);
+    groups.map_or(u64::MAX, |groups| (groups * group_size.div_ceil(wave_size(name).into())).div_ceil(4))
+}
+
+/// The first generation cannot follow a generic pointer, and LLVM crashes on one that it has failed to resolve.
+pub fn explain_crash(target: &Target, module: &str, crash: BuildError) -> BuildError {
+    let first_generation = ["gfx6", "tahiti", "pitcairn", "verde", "oland", "hainan"];
+    let is_old = matches!(target, Target::Amd(name) if first_generation.iter().any(|it| name.starts_with(it)));
+    if is_old && module.contains("addrspacecast") && crash.to_string().contains("Cannot select") {
+        return BuildError::Unsupported(format!(
+            "generic pointers on {target}, whose hardware has none; use -cl-std=CL1.2, or gfx700 or later"
+        ));
+    }
+    crash
+}
+
 pub fn code_object(tools: &Tools, target: &Target, assembly: &str) -> Result<Vec<u8>, BuildError> {
     tools.save("program.o", target.assemble(tools, assembly)?)?;
     Ok(tools.run(tools::LLD, ["-shared", "--no-undefined", "program.o", "-o", "-"], "")?.output)
@@ -47,13 +70,16 @@ pub fn measure(name: &str, assembly: &str, kernels: &mut [Resources]) {
         let waves = after.lines().find_map(|line| line.strip_prefix("; Occupancy: ")).and_then(|it| it.parse().ok());
         let (most, registers, unit) = capacity(name);
         let by_registers = (registers / kernel.registers.unwrap_or(0).max(1).next_multiple_of(unit)).min(most);
-        // With calls, LLVM leaves a formula for the assembler.
-        let waves = waves.unwrap_or(by_registers);
-        let limit = match kernel.local_bytes {
-            _ if by_registers <= waves => "registers",
-            1.. => "local memory",
-            0 => "scalar registers",
-        };
+        let by_memory = |group_size| waves_by_memory(name, group_size, kernel.local_bytes);
+        // With calls, LLVM leaves a formula for the assembler. Its limit by memory is for the largest group only.
+        let largest = count(".max_flat_workgroup_size").unwrap_or(kernel.group_size);
+        let by_scalars = waves.filter(|&waves| waves < by_memory(largest)).unwrap_or(most);
+        let limits = [
+            ("registers", by_registers),
+            ("local memory", by_memory(kernel.group_size)),
+            ("scalar registers", by_scalars),
+        ];
+        let (limit, waves) = limits.into_iter().min_by_key(|&(_, waves)| waves).unwrap_or_default();
         kernel.occupancy = Some(Occupancy::new(waves, most, limit));
     }
 }

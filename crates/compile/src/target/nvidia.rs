@@ -112,6 +112,11 @@ impl Model {
     }
 }
 
+/// Whether `ptxas` should see the kernel even if no report is wanted: it refuses more than 48 KiB of local variables.
+pub fn may_not_fit(kernel: &Resources) -> bool {
+    kernel.local_bytes > 48 << 10
+}
+
 /// Fills in what only NVIDIA's assembler knows. Returns a note if it could not be asked.
 pub fn measure(tools: &Tools, gpu: Gpu, ptx: &str, kernels: &mut [Resources]) -> Result<Option<String>, BuildError> {
     if tools::PTXAS.find(&tools.toolchain).is_none() {

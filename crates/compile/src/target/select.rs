@@ -5,7 +5,8 @@ use crate::flags::{Flags, suggestion};
 use crate::tools::{self, Tools};
 use kernlens_front::BuildError;
 
-const DEFAULT_CAPABILITY: &str = "80";
+/// The first that the toolkit knows is taken.
+const DEFAULT_CAPABILITIES: [&str; 5] = ["80", "70", "60", "50", "30"];
 const DEFAULT_RADEON: &str = "gfx1100";
 
 /// In the order given, each once. `otherwise` is a sub-option of `-ta`, for when no flag names a target.
@@ -16,7 +17,10 @@ pub fn select(flags: &Flags, otherwise: &str) -> Result<Vec<Target>, BuildError>
     let mut add = |key: &str, value: Option<&str>| {
         let gpu = |capability| nvidia::Gpu::new(capability, flags.value("-ta=cuda")).map(Target::Nvidia);
         let found = match (key, value) {
-            ("-ta=tesla", _) if !is_named("-ta=cc") => vec![gpu(DEFAULT_CAPABILITY)?],
+            ("-ta=tesla", _) if !is_named("-ta=cc") => {
+                let [newest, older @ ..] = DEFAULT_CAPABILITIES;
+                vec![older.into_iter().fold(gpu(newest), |found, capability| found.or_else(|_| gpu(capability)))?]
+            }
             ("-ta=cc", Some(capability)) => vec![gpu(capability)?],
             ("-ta=radeon", None) if !is_named("-ta=radeon") && !is_named("-ta=gfx") => vec![radeon(DEFAULT_RADEON)?],
             ("-ta=radeon", Some(name)) => vec![radeon(name)?],

@@ -49,13 +49,15 @@ pub fn apply(module: &mut Module, flags: &Flags, libraries: &[String]) {
         {
             function.set_inlined(is_inlined);
         }
+        // Each file that calls an `inline` function or a template has its body, though the linker keeps only one.
+        let is_in_every_file = function.lead.contains("_odr ");
         if flags.is_off("-Mipa=vestigial") && !depths.contains_key(&function.name) {
             function.set_linkage("hidden");
         } else if !function.is_internal() {
             // With this linkage a function can be inlined or dropped, but not changed to suit its callers.
             function.set_linkage(if flags.is_on("-Mipa") { "internal" } else { "linkonce_odr" });
         }
-        if !function.has("alwaysinline") {
+        if !function.has("alwaysinline") && !is_in_every_file {
             units.insert(function.name.clone(), function.subprogram().and_then(|it| module.metadata.link(it, "unit")));
         }
     }

@@ -3,7 +3,9 @@
 use crate::flags::Flags;
 use crate::target::Target;
 use crate::text::{Function, Loop, Module, instruction};
+use crate::tools::{self, Tools};
 use instruction::{address, opcode, operands, value_of};
+use kernlens_front::BuildError;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// More copies than this only exhaust memory.
@@ -15,14 +17,35 @@ pub fn unrolling(flags: &Flags, key: &str, target: &Target) -> Option<u32> {
     flags.number(key).filter(|_| is_meant).map(|count| count.clamp(1, MOST_COPIES))
 }
 
-pub fn apply(module: &mut Module, flags: &Flags, target: &Target) {
+/// For `opt`. Unrolling in part would take all the trips of a short loop.
+pub fn complete_unrolling(trips: u32) -> String {
+    format!("-unroll-full-max-count={trips} -unroll-threshold=10000 -unroll-allow-partial=false")
+}
+
+/// LLVM's remarks on the loops that `-Munroll=c` takes. A smaller count on such a loop would outrank that flag, and
+/// trips are only known after optimising, so this takes a trial run.
+fn try_unrolling(tools: &Tools, module: &Module, flags: &Flags, target: &Target) -> Result<String, BuildError> {
+    let count = |key| unrolling(flags, key, target);
+    let is_outranked = |trips: &u32| ["-Munroll=n", "-Munroll=m"].into_iter().filter_map(count).any(|it| it < *trips);
+    let Some(trips) = count("-Munroll=c").filter(is_outranked) else { return Ok(String::new()) };
+    let trial = "-passes=default<O2> -opt-disable=loop-vectorize -pass-remarks=loop-unroll -disable-output";
+    let limits = complete_unrolling(trips);
+    Ok(tools.run(tools::OPT, trial.split(' ').chain(limits.split(' ')), module.to_string())?.log)
+}
+
+pub fn apply(tools: &Tools, module: &mut Module, flags: &Flags, target: &Target) -> Result<(), BuildError> {
+    let remarks = try_unrolling(tools, module, flags, target)?;
     let (functions, metadata) = module.written();
     for function in functions {
         let (definitions, successors) = (function.definitions(), function.successors());
         for found in function.loops().iter().filter(|found| found.is_innermost) {
             let mut hints = Vec::new();
             let tests = found.blocks.iter().filter(|&&block| successors[block].len() > 1).count();
+            let is_short = metadata
+                .loop_span(found.node)
+                .is_some_and(|(start, _)| remarks.contains(&format!("{start}: completely unrolled")));
             if let Some(count) = unrolling(flags, if tests > 1 { "-Munroll=m" } else { "-Munroll=n" }, target)
+                && !is_short
                 && !metadata.loop_mentions(found.node, "llvm.loop.unroll")
             {
                 hints.push(format!("!{{!\"llvm.loop.unroll.count\", i32 {count}}}"));
@@ -53,6 +76,7 @@ pub fn apply(module: &mut Module, flags: &Flags, target: &Target) {
             });
         }
     }
+    Ok(())
 }
 
 /// Whether an access is to a variable of the function itself, which the promise of independence does not cover.

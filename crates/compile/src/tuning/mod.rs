@@ -31,7 +31,7 @@ pub fn apply(
     pointers::infer(tools, module, flags)?;
     scopes::apply(module, flags);
     if flags.level() > 0 {
-        loops::apply(module, flags, target);
+        loops::apply(tools, module, flags, target)?;
     }
     floats::apply(module, flags, target);
     Ok(())

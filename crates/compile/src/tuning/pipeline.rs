@@ -91,9 +91,7 @@ pub fn opt_arguments(flags: &Flags, target: &Target) -> Vec<String> {
         .when(flags.is_off("-Munroll") || flags.level() == 1, "-disable-loop-unrolling")
         .when(flags.is_off("-Munroll"), "-force-vector-interleave=1");
     match super::loops::unrolling(flags, "-Munroll=c", target) {
-        // Unrolling in part would take all the trips of a short loop.
-        Some(trips) => list
-            .when(true, &format!("-unroll-full-max-count={trips} -unroll-threshold=10000 -unroll-allow-partial=false")),
+        Some(trips) => list.when(true, &super::loops::complete_unrolling(trips)),
         // Private arrays only reach registers when their loops are gone, and calls are dear.
         None => list.when(matches!(target, Target::Nvidia(_)), "-unroll-threshold=6000"),
     };

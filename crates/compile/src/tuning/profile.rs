@@ -62,7 +62,10 @@ fn weigh_branches(module: &mut Module, files: &BTreeMap<String, &Counts>, feedba
             let text = match found {
                 Some(found) => format!("Profile: {:.1} trips on average", found.mean_trips()),
                 None if opcode(line) == "switch" => format!("Profile: switch ran {total} times"),
-                None => format!("Profile: branch taken {:.1}% of {total} times", 100.0 * weights[0] as f64 / total),
+                None => {
+                    let taken = weights[usize::from(is_negated(line))] as f64;
+                    format!("Profile: branch taken {:.1}% of {total} times", 100.0 * taken / total)
+                }
             };
             feedback.say(&["-Minfo=opt"], &place, text);
             if opcode(line) == "switch" {
@@ -74,6 +77,12 @@ fn weigh_branches(module: &mut Module, files: &BTreeMap<String, &Counts>, feedba
             *line += &format!(", !prof !{}", metadata.add(format!("!{{!\"branch_weights\"{list}}}")));
         }
     }
+}
+
+/// For `!x`, clang tests `x` and swaps the ways. Its labels show which way is for a condition that holds.
+fn is_negated(branch: &str) -> bool {
+    let when_true = ["if.then", "cond.true", "land.lhs.true", "land.rhs", "lor.end"];
+    instruction::successors(branch).nth(1).is_some_and(|label| when_true.iter().any(|start| label.starts_with(start)))
 }
 
 /// LLVM only peels and unrolls by trip counts in a function that has an entry count; which one does not matter.

@@ -168,7 +168,7 @@ impl Options {
     }
 
     fn prints_report(&self) -> bool {
-        self.format != Format::None && !self.uses_stdout()
+        self.format != Format::None && !self.uses_stdout() && self.report.as_deref() != Some(outputs::STDOUT.as_ref())
     }
 
     fn path_for(&self, target: &Target, is_alone: bool) -> PathBuf {

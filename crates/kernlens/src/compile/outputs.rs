@@ -13,13 +13,16 @@ pub const STDOUT: &str = "-";
 pub fn write_all(outputs: &[(PathBuf, Vec<u8>)], inputs: &[PathBuf]) -> Result<(), Failure> {
     let refuse =
         |path: &Path, error: io::Error| Failure::bad_input(format!("cannot write `{}`: {error}", path.display()));
-    let mut staged = Vec::new();
+    let mut staged = Vec::<Option<(_, PathBuf)>>::new();
     for (path, contents) in outputs {
         let real = path.canonicalize().unwrap_or(path.clone());
         if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
             return Err(refuse(path, io::Error::other("it is an input")));
         }
         let is_stream = path == Path::new(STDOUT) || path.exists() && !real.is_file() && !real.is_dir();
+        if !is_stream && staged.iter().flatten().any(|(_, earlier)| *earlier == real) {
+            return Err(refuse(path, io::Error::other("two outputs have this name")));
+        }
         staged.push(if is_stream {
             None
         } else {

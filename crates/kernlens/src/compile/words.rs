@@ -93,6 +93,9 @@ impl Words {
         match BuildOptions::from_words(option.clone()) {
             // The checker ignores every word that starts as a level or a debug option does.
             Ok(_) if word.starts_with("-O") || word.starts_with("-g") => return Ok(false),
+            Ok(_) if word == "-cl-std" => {
+                return Err(Failure::bad_input("`-cl-std` needs a value, as in `-cl-std=CL2.0`"));
+            }
             Ok(_) => self.build_options.extend(option),
             Err(error) if word.contains("std=") || WITH_VALUE.contains(&word) => return Err(error.into()),
             Err(_) => return Ok(false),

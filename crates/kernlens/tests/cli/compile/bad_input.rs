@@ -13,6 +13,7 @@ fn mistakes_suggest_the_nearest_name() {
         ("-ta=radeon:tahitti", "`tahiti`"),
         ("-tp haswel", "`haswell`"),
         ("-cl-std=CL2.5", "CL2.0"),
+        ("-cl-std CL2.0", "`-cl-std=CL2.0`"),
         ("-cl-fast-relaxed-mth", "-cl-fast-relaxed-math"),
         ("--build-options=-Minlin", "`-Minline`"),
         ("--baselin x", "--baseline"),
@@ -72,4 +73,38 @@ fn wrong_programs_are_refused_with_their_place() {
         assert!(!folder.path("k.ptx").exists());
     }
     Folder::with_source(SAXPY).compile("k.cl -ta=tesla -o k.cl").expect(2, "it is an input");
+}
+
+#[test]
+fn files_that_do_not_fit_together_are_refused_for_every_target() {
+    let folder = Folder::with_source("int f(int);\nkernel void k(global int *a) { *a = f(1); }");
+    folder.write("result.cl", "float f(int x) { return x; }").write("count.cl", "int f(int x, int y) { return y; }");
+    folder.write("variable.cl", "extern constant int lost;\nint f(int x) { return lost; }");
+    for target in ["tesla", "radeon", "host", "spirv"] {
+        for (file, message) in [
+            ("result.cl", "k.cl:2:37: `f` is declared with other types"),
+            ("count.cl", "k.cl:2:37: `f` is declared with other types"),
+            ("variable.cl", "variable.cl:2:23: `lost` is declared, but none"),
+        ] {
+            folder.compile(&format!("k.cl {file} -ta={target}")).expect(2, message);
+        }
+    }
+    folder.compile("k.cl -o k.klp").expect(2, "`f` is used but never defined");
+    folder.compile("k.cl variable.cl -o k.klp").expect(2, "`lost` is used but never defined");
+}
+
+#[test]
+fn outputs_do_not_share_a_place() {
+    let folder = Folder::with_source(SAXPY);
+    folder.compile("k.cl -o k.spv --report k.spv").expect(2, "two outputs");
+    assert!(!folder.path("k.spv").exists());
+    assert!(folder.compile("k.cl -ta=spirv --report -").stdout.ends_with("}\n"));
+}
+
+#[test]
+fn too_much_local_memory_does_not_pass_for_want_of_a_report() {
+    let folder = Folder::with_source("kernel void k(global int *a) { local int l[20000]; l[*a] = 1; *a = l[a[1]]; }");
+    let [with, without] = ["table", "none"].map(|format| folder.compile(&format!("k.cl -o k.ptx --format {format}")));
+    assert!(with.stderr.contains("ptxas") && without.stderr.contains("ptxas"));
+    assert_eq!(with.status, without.status);
 }

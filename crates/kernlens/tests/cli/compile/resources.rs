@@ -71,3 +71,14 @@ fn a_report_of_the_first_release_is_still_a_baseline() {
     folder.write("old.json", std::fs::read(fixture("report-1.json")).unwrap());
     folder.compile("k.cl -O0 -ta=radeon -tp haswell --baseline old.json").expect(1, "k on haswell: instructions");
 }
+
+#[test]
+fn amd_s_occupancy_follows_the_group_size() {
+    // Four such groups fit in the 64 KiB that four SIMD units of eight waves share.
+    let folder = Folder::with_source("kernel void k(global int *a) { local int l[4096]; l[*a] = 1; *a = l[a[1]]; }");
+    for (size, percent) in [(64, 12), (256, 50)] {
+        let run = folder.compile(&format!("k.cl -ta=radeon:gfx90a --group-size {size} --report report.json"));
+        let occupancy = &run.expect(0, "").report["kernels"][0]["occupancy"];
+        assert!(occupancy["percent"] == percent && occupancy["limit"] == "local memory", "{occupancy}");
+    }
+}

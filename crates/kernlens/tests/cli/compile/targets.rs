@@ -201,3 +201,34 @@ fn assembly_has_the_source_lines() {
         assert!(folder.compile(&format!("k.cl -S {target}")).stdout.contains("k.cl:3: y[i] += a * x[i];"), "{target}");
     }
 }
+
+#[test]
+fn an_old_toolkit_gets_a_gpu_that_it_knows() {
+    let folder = Folder::with_source(SAXPY);
+    for (toolkit, gpu) in [("5.5", "sm_30"), ("7.0", "sm_50"), ("12.0", "sm_80")] {
+        let run = folder.compile(&format!("k.cl -S -ta=nvidia,cuda{toolkit}"));
+        assert!(run.expect(0, "").stdout.contains(&format!(".target {gpu}")), "{toolkit}");
+    }
+}
+
+#[test]
+fn masks_have_the_bits_of_a_full_sub_group_whatever_the_group_s_size() {
+    let folder = Folder::with_source(
+        "kernel void k(global int *a) { *a = 1001 * sub_group_ballot_bit_count((uint4)UINT_MAX); }",
+    );
+    assert!(folder.compile("k.cl -cl-std=CL2.0 -ta=tesla -S").expect(0, "").stdout.contains("32032"));
+}
+
+#[test]
+fn line_numbers_are_kept_beside_a_large_stack_frame() {
+    let folder = Folder::with_source("kernel void k(global int *a) { local int l[9000]; l[*a] = 1; *a = l[a[1]]; }");
+    folder.compile("k.cl -g -tp haswell -o k.o").expect(0, "");
+    let object = String::from_utf8_lossy(&folder.bytes("k.o")).into_owned();
+    assert!(object.contains(".debug_line") && object.contains(".debug_info"));
+}
+
+#[test]
+fn a_gpu_without_generic_pointers_says_so() {
+    let folder = Folder::with_source("void set(int *p) { *p = 1; }\nkernel void k(global int *a) { set(a); }");
+    folder.compile("k.cl -cl-std=CL2.0 -O0 -ta=radeon:tahiti").expect(3, "generic pointers on tahiti");
+}
