@@ -9,6 +9,8 @@ use kernlens_engine::NdRange;
 const LEAST_SAMPLES: usize = 3;
 const MOST_SCALARS: usize = 8;
 
+type Sizes = fn(&NdRange) -> [u64; 3];
+
 /// An expression, and its value in each launch.
 #[derive(Clone)]
 struct Term {
@@ -77,8 +79,7 @@ fn names(bench: &Bench, buffer: usize, runs: &[&Run]) -> Vec<Term> {
         scalars.map(|index| term(subject.name(index).into(), &|run| subject.value(&run.trial, index))).collect();
     names.retain(|term| term.values.iter().any(|&value| value > 1));
     let dimensions = runs[0].trial.shape.range.dimensions as usize;
-    let sizes: [(&str, fn(&NdRange) -> [u64; 3]); 2] =
-        [("global_size", |it| it.global), ("num_groups", NdRange::groups)];
+    let sizes: [(&str, Sizes); 2] = [("global_size", |it| it.global), ("num_groups", NdRange::groups)];
     for (name, sizes) in sizes {
         for axis in 0..dimensions {
             let text = if dimensions == 1 { name.into() } else { format!("{name}({axis})") };

@@ -8,7 +8,7 @@ use crate::bench::{Bench, Run};
 use crate::flow::{Sources, bit};
 use crate::trial::Purpose;
 use crate::usage::{Role, Site};
-use kernlens_evidence::{Bound, Evidence, Fault, Kind, Location, Space, Usage};
+use kernlens_evidence::{Bound, Evidence, Fault, Kind, Location, Misuse, Space, Usage};
 use kernlens_ir::ParameterKind;
 use kernlens_report::{Finding, Severity, plural};
 
@@ -74,9 +74,12 @@ fn is_independent(bench: &Bench, evidence: &Evidence) -> bool {
         // An image with fewer channels would not take the value.
         Fault::Uninitialized { usage: Usage::Stored(element), .. } if is_image(&element.object) => false,
         Fault::Uninitialized { origin, .. } => {
-            let is_local = origin.iter().flat_map(|origin| &origin.element).any(|it| it.space == Space::Local);
-            is_unguarded && (knows_group || !is_local)
+            // It may be another work-item's to give, in a group of another size.
+            let is_shared =
+                origin.iter().any(|origin| origin.element.as_ref().is_none_or(|it| it.space == Space::Local));
+            is_unguarded && (knows_group || !is_shared)
         }
+        Fault::ImageMisuse { misuse: Misuse::Function { .. }, .. } => false,
         Fault::OutsideImage { .. } | Fault::FloatException { .. } => false,
         Fault::Race(_) | Fault::Dangling { .. } | Fault::CopyNeverWaited => true,
         _ => {

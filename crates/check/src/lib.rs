@@ -25,7 +25,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-/// About a tenth of a second.
 pub const DEFAULT_STEPS: u64 = 10_000_000;
 
 pub struct Request {

@@ -3,6 +3,7 @@
 use crate::trial::Subject;
 use crate::usage::Role;
 use kernlens_engine::NdRange;
+use kernlens_ir::{Parameter, ParameterKind, Space};
 
 /// The sides of a work-group with one, two or three axes, for a kernel that gives no hint. The first is the usual.
 const USUAL_SIDES: [&[u64]; 3] = [&[64, 256, 32, 16], &[8, 16, 4], &[4, 8]];
@@ -138,9 +139,15 @@ impl Subject<'_> {
     pub fn unlike(&self, base: Shape) -> Vec<Shape> {
         // A kernel that never asks for its group may be meant to have only one.
         let mut shapes = vec![base.with_groups(|axis| 1 + u64::from(self.usage.group_axes >> axis & 1))];
+        if self.usage.live.ids() == 0 && self.pins.global.is_empty() {
+            shapes.push(Shape { range: NdRange { global: base.range.local, ..base.range }, ..base });
+        }
         if self.known_group().is_none() {
             let mask = self.usage.live.local_ids;
-            let small = base.range.local.map(|side| (side / 2).clamp(side.min(2), 4));
+            // Two work-items are too few for most faults in local memory to show, and it is not meant for so few.
+            let is_local = |it: &Parameter| it.kind == ParameterKind::Pointer(Space::Local);
+            let shares = !self.usage.tiles.is_empty() || self.kernel.parameters.iter().any(is_local);
+            let small = base.range.local.map(|side| (side / 2).clamp(side.min(2), if shares { 4 } else { 2 }));
             let sides = (4..=10).map(|power| spread(mask, &[1 << power]));
             // One axis may be meant to have a single work-item in each group.
             let flat =

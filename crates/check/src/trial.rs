@@ -13,6 +13,9 @@ use std::sync::Arc;
 
 const PIPE_PACKETS: u64 = 1024;
 
+/// One period of each parameter's contents.
+type Patterns = FxHashMap<(usize, Data), Arc<[u8]>>;
+
 /// How far a launch is believed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -55,7 +58,7 @@ pub struct Subject<'a> {
     pub pins: &'a Pins,
     pub limits: Limits,
     pub pinned: Vec<Option<Pinned>>,
-    pub patterns: RefCell<FxHashMap<(usize, Data), Arc<[u8]>>>,
+    pub patterns: RefCell<Patterns>,
 }
 
 impl Subject<'_> {

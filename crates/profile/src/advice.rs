@@ -17,10 +17,15 @@ pub struct Advice<'a> {
     wasted: u64,
 }
 
-/// As the source has it, or else the variable's name.
-pub fn expression<'a>(profile: &'a Profile, access: &'a Access) -> &'a str {
+/// Such as "read of `a[i]`": as the source has it, or else by the variable's name.
+pub fn subject(profile: &Profile, access: &Access) -> String {
     let written = kernlens_report::expression_at(profile.source(&access.file, access.line), access.column);
-    if written.contains(&access.worst.variable) { written } else { &access.worst.variable }
+    let name = if written.contains(&access.worst.variable) { written } else { &access.worst.variable };
+    match (access.counts.atomics, access.writes) {
+        (1.., _) => format!("`{name}`"),
+        (_, true) => format!("write of `{name}`"),
+        (_, false) => format!("read of `{name}`"),
+    }
 }
 
 /// The distance in bytes between most neighbouring lanes, if they have one.
@@ -90,11 +95,10 @@ fn of_access<'a>(profile: &'a Profile, access: &'a Access) -> Option<Advice<'a>>
     } else {
         return None;
     };
-    let verb = if access.writes { "write" } else { "read" };
     Some(Advice {
         file: &access.file,
         line: access.line,
-        text: format!("{verb} of `{}`: {text}", expression(profile, access)),
+        text: format!("{}: {text}", subject(profile, access)),
         wasted,
     })
 }

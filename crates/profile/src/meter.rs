@@ -30,8 +30,11 @@ pub struct AccessTally {
     pub counts: Counts,
     pub worst: Pattern,
     /// An affine address costs the same whenever its place in a sector, its strides and the active lanes are the same.
-    remembered: Vec<((u64, [i32; 3]), Vec<u64>, Counts)>,
+    remembered: Vec<(Regularity, Vec<u64>, Counts)>,
 }
+
+/// An address's place in its sector, and its strides.
+type Regularity = (u64, [i32; 3]);
 
 /// What an instruction moves through one of its pointers.
 #[derive(Clone, Copy)]

@@ -10,6 +10,7 @@ use kernlens_engine::{Argument, Buffer, Contents, Control, Error, Form, Launch, 
 use kernlens_ir::{Kernel, Module};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::{Arc, Mutex};
 
 pub struct Profiler {
@@ -40,10 +41,10 @@ fn copy_memory(launch: &Launch) -> Result<(Vec<Argument>, Vec<Reachable>), Error
     });
     let mut copies = BTreeMap::new();
     for buffer in own.chain(others) {
-        if !copies.contains_key(&Arc::as_ptr(buffer)) {
+        if let Entry::Vacant(place) = copies.entry(Arc::as_ptr(buffer)) {
             let copy = Buffer::new(buffer.size(), Contents::Zero)?;
             copy.copy_from(0, buffer, 0..buffer.size());
-            copies.insert(Arc::as_ptr(buffer), Arc::new(copy));
+            place.insert(Arc::new(copy));
         }
         *buffer = copies[&Arc::as_ptr(buffer)].clone();
     }

@@ -130,6 +130,16 @@ fn a_fault_is_an_error_only_if_nothing_made_up_decides_it() {
 }
 
 #[test]
+fn a_kernel_that_is_right_for_some_odd_launch_gets_no_error() {
+    let source = "
+    kernel void pair(global int *out) { int i = get_global_id(0); out[i] = i; out[2 + i] = -i; }
+    kernel void alone(global int *cell, global int *out) { *out = atomic_inc(cell); }
+    kernel void cube(global int *out) { out[get_local_linear_id()] = work_group_broadcast(1, 1, 2, 3); }";
+    let run = check(source, &["--build-options=-cl-std=CL2.0"]);
+    assert_eq!(verdicts(run.expect(0, "assumed")).len(), 3);
+}
+
+#[test]
 fn pins_turn_a_guess_into_a_fact() {
     let pinned = |pins: &str| check(WRONG, &format!("--kernel one_too_many {pins}").split(' ').collect::<Vec<_>>());
     pinned("--global 1024 --local 32 --arg n=1000 --arg a[1000]").expect(1, "writes `a[1000]`, but `a` has 1000");

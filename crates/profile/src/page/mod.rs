@@ -125,14 +125,9 @@ impl Section<'_> {
         accesses.sort_by_key(|it| std::cmp::Reverse(it.counts.turns() + it.counts.local_requests));
         html.push_str("<div class=\"patterns\">");
         for access in accesses.into_iter().take(MOST_PICTURES) {
-            let (verb, written) =
-                (if access.writes { "write" } else { "read" }, escape(advice::expression(profile, access)));
+            let subject = prose(&advice::subject(profile, access));
             let picture = pictures::pattern(profile.device, access);
-            let _ = write!(
-                html,
-                "<figure><figcaption>Line {}: {verb} of <code>{written}</code></figcaption>{picture}</figure>",
-                access.line
-            );
+            let _ = write!(html, "<figure><figcaption>Line {}: {subject}</figcaption>{picture}</figure>", access.line);
         }
         html.push_str("</div></section>\n");
     }
