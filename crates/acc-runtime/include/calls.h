@@ -3,7 +3,7 @@ struct __kl_unit { long version; const char *opencl, *checked, *options; const c
 struct __kl_site { const char *file, *function; long line; };
 enum {
   __kl_in = 1, __kl_out = 2, __kl_zero = 4, __kl_present = 8, __kl_optional = 16, __kl_implicit = 32,
-  __kl_attach = 64, __kl_finalize = 128
+  __kl_attach = 64, __kl_finalize = 128, __kl_bare = 256
 };
 struct __kl_dimension { long lower, length, stride, follows_pointer; };
 struct __kl_item {

@@ -76,6 +76,8 @@ pub mod action {
     pub const IMPLICIT: i64 = 32;
     pub const ATTACH: i64 = 64;
     pub const FINALIZE: i64 = 128;
+    /// A pointer without a range, in `exit data`.
+    pub const BARE: i64 = 256;
 }
 
 #[derive(Clone, Copy, Debug)]

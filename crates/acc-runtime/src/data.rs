@@ -1,6 +1,6 @@
 //! What data clauses do: reference counts, copies and attached pointers.
 
-use crate::abi::action::{ATTACH, FINALIZE, IMPLICIT, IN, OPTIONAL, OUT, PRESENT, ZERO};
+use crate::abi::action::{ATTACH, BARE, FINALIZE, IMPLICIT, IN, OPTIONAL, OUT, PRESENT, ZERO};
 use crate::device::Device;
 use crate::piece::Piece;
 use crate::present::{Attachment, Entry};
@@ -102,7 +102,19 @@ impl Device {
         self.table.0.entry(piece.start).or_insert(entry)
     }
 
+    /// As in PGI's library, `delete(p)` means the section that `p` leads to, unless `p` itself was entered.
+    fn meant_by_pointer(&mut self, piece: &Piece) -> Piece {
+        let own = self.table.containing(piece.start, piece.size);
+        if own.is_some_and(|it| it.dynamic > 0 && it.piece.size == piece.size && it.piece.name == piece.name) {
+            return *piece;
+        }
+        let target = self.table.pointed_to(host::word(piece.start));
+        let (start, size) = target.map_or((0, 0), |entry| (entry.piece.start, entry.piece.size));
+        Piece { start, size, holder: piece.start, ..*piece }
+    }
+
     pub fn exit(&mut self, piece: &Piece, lifetime: Lifetime) -> Result {
+        let piece = &if piece.has(BARE) { self.meant_by_pointer(piece) } else { *piece };
         self.detach(piece.holder, piece.has(FINALIZE))?;
         if piece.has(ATTACH) || piece.size == 0 {
             return Ok(());

@@ -53,7 +53,9 @@ impl<'e> Counted<'e> {
             && !bound.mentions(index)
             && !it.body.all_expressions().any(is_assigned);
         let is_inclusive = ["<=", ">="].contains(comparison);
-        is_sound.then_some(Self { index, first, bound, rises, is_inclusive, step, subtracts: sign == "-" })
+        let counted = Self { index, first, bound, rises, is_inclusive, step, subtracts: sign == "-" };
+        // An unsigned index may move away from its bound, and end the loop by wrapping round.
+        (is_sound && counted.constant_step().is_none_or(|step| (step > 0) == rises)).then_some(counted)
     }
 
     /// What is added to the index, if that is a constant.

@@ -57,6 +57,28 @@ impl<'e> Trips<'e> {
         self.it.body.exits().iter().any(|jump| !matches!(jump.form, Form::Continue))
     }
 
+    fn uses(&self, variable: VarId) -> impl Iterator<Item = &Access<'e>> {
+        self.effects.accesses.iter().filter(move |access| access.is_to(variable) && access.is_direct())
+    }
+
+    /// Whether a plain assignment comes before all other uses of a scalar, though a trip may skip it.
+    pub fn starts_by_setting(&self, variable: VarId) -> bool {
+        self.uses(variable).next().is_some_and(|access| !access.reads)
+    }
+
+    /// Whether a test that differs from trip to trip decides if a scalar is set.
+    pub fn sets_unevenly(&self, variable: VarId) -> bool {
+        let written = self.effects.accesses.iter().filter(|access| access.writes).filter_map(|access| access.root);
+        let changing: Vec<_> = written.chain(self.counted.map(|counted| counted.index)).collect();
+        let mut tests = self.uses(variable).filter(|access| access.writes).flat_map(|access| &access.conditions);
+        tests.any(|test| changing.iter().any(|&it| test.mentions(it)))
+    }
+
+    /// Whether every trip sets a scalar for its own use, so that sharing it is sure to be a race.
+    pub fn always_works_in(&self, variable: VarId) -> bool {
+        self.uses(variable).any(|it| it.writes && it.conditions.is_empty()) && self.uses(variable).any(|it| it.reads)
+    }
+
     /// Why the trips cannot run together, in PGI's words. What becomes of the temporaries is the caller's business.
     pub fn obstacle(&self, trusts_calls: bool) -> Option<String> {
         let (name, written) = (|variable: VarId| &self.program.variables[variable].name, self.effects.written());

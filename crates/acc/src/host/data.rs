@@ -4,7 +4,7 @@ use super::Host;
 use super::items::{self, HostItem};
 use crate::directive::{Directive, Kind};
 use crate::tree::{Function, Marked, Stmt};
-use crate::{Result, Topic, malformed, quote};
+use crate::{Diagnostic, Result, Severity, Topic, malformed, quote};
 
 const MOVING: [&str; 12] = [
     "copy",
@@ -82,6 +82,23 @@ impl<'e> Host<'e> {
             let mut made = HostItem::of(self.program, marked, clause, item)?;
             made.actions.extend(directive.has("finalize").then_some("finalize"));
             made.actions.extend(directive.has("if_present").then_some("optional"));
+            let is_bare = marked.expr(&item.base).ty.is_pointer() && !made.has_range;
+            match (directive.kind, clause.name) {
+                (Kind::ExitData, "delete" | "copyout") if is_bare => made.actions.push("bare"),
+                // A global pointer or a member may be wanted on the device for its own sake.
+                (_, "copy" | "copyin" | "copyout" | "create" | "host" | "device")
+                    if is_bare && made.variable.is_some_and(|it| !self.program.variables[it].is_global) =>
+                {
+                    let message =
+                        format!("`{0}` names only the pointer; for its elements, write `{0}[0:length]`", item.text);
+                    self.out.diagnostics.push(Diagnostic {
+                        at: directive.span.start,
+                        severity: Severity::Warning,
+                        message,
+                    });
+                }
+                _ => {}
+            }
             items.push(made);
             let (name, text) = (clause.name.replace("host", "self"), item.text.replace("[0:", "[:"));
             let text = match directive.kind {

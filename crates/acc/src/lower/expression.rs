@@ -58,6 +58,21 @@ fn describe(kind: &str) -> String {
     }
 }
 
+/// The value of a function of `std::numeric_limits`.
+fn numeric_limit(name: &str, ty: &Type) -> Option<Op> {
+    let float = |single: f32, double| Op::Float(if *ty == (Type::Float { bytes: 4 }) { single.into() } else { double });
+    Some(match (name, ty) {
+        ("max", Type::Float { .. }) => float(f32::MAX, f64::MAX),
+        ("min", Type::Float { .. }) => float(f32::MIN_POSITIVE, f64::MIN_POSITIVE),
+        ("lowest", Type::Float { .. }) => float(f32::MIN, f64::MIN),
+        ("epsilon", Type::Float { .. }) => float(f32::EPSILON, f64::EPSILON),
+        ("infinity", Type::Float { .. }) => Op::Float(f64::INFINITY),
+        ("max", Type::Int { bytes, is_signed }) => Op::Int((1 << (8 * bytes - u8::from(*is_signed))) - 1),
+        ("min" | "lowest", Type::Int { bytes, is_signed }) => Op::Int(-i128::from(*is_signed) << (8 * bytes - 1)),
+        _ => return None,
+    })
+}
+
 pub fn address(of: Expr) -> Expr {
     Expr { op: Op::Address, ty: Type::Pointer(of.ty.clone().into()), span: of.span.clone(), parts: vec![of] }
 }
@@ -83,6 +98,11 @@ impl<'a> Lowering<'a> {
             return make(Op::Var(variable), Vec::new());
         }
         let called = node.inner.first().and_then(callee).filter(|_| kind.ends_with("CallExpr"));
+        let is_limit =
+            |_: &&Node| node.inner.len() == 1 && self.program.probe.source(span.clone()).contains("numeric_limits");
+        if let Some(limit) = called.filter(is_limit).and_then(|it| numeric_limit(&it.name, &ty)) {
+            return make(Op::Cast, vec![make(limit, Vec::new())]);
+        }
         let skipped = usize::from(called.is_some() || !node.array_filler.is_empty());
         let children = node.array_filler.iter().chain(&node.inner).skip(skipped);
         let children = children.filter(|it| kind != "LambdaExpr" && kind != "StmtExpr" && !it.kind.ends_with("Type"));

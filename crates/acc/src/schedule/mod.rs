@@ -6,7 +6,7 @@
 mod copies;
 mod planner;
 
-use crate::analysis::{Counted, Trips, is_live_after};
+use crate::analysis::{Counted, Effects, Trips, is_live_after};
 use crate::directive::Kind;
 use crate::tree::{Loop, Program, Stmt, VarId};
 use crate::{Diagnostic, Result, Variant, malformed};
@@ -78,6 +78,15 @@ impl<'e> Setting<'e> {
         let is_index = statement.loops().any(|it| Counted::of(it).is_some_and(|counted| counted.index == variable));
         let at_end = at_end || (self.kind == Kind::Kernels && about.is_global && !is_index);
         self.in_memory.contains(&variable) || is_live_after(self.program, whole, &statement.span, variable, at_end)
+    }
+
+    /// Whether code other than the statement itself, run again, may read what it leaves in a variable.
+    fn is_handed_on(&self, statement: &Stmt, variable: VarId) -> bool {
+        let whole = if self.kind == Kind::Kernels { self.function } else { self.region };
+        let mut accesses = Effects::of(self.program, whole).accesses.into_iter();
+        let is_read = accesses.any(|it| it.root == Some(variable) && it.reads && !statement.span.contains(&it.at));
+        let is_seen = is_read || self.in_memory.contains(&variable) || self.program.variables[variable].is_global;
+        is_seen && self.is_live_after(statement, variable)
     }
 
     /// Whether the program says that the trips are independent.

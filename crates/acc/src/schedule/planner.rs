@@ -180,8 +180,11 @@ impl<'e> Planner<'_, 'e> {
             .filter(|access| access.is_atomic && !access.is_inner && access.path.is_empty());
         let mut shared: Vec<_> = atomics.filter(|access| access.writes).filter_map(|access| access.root).collect();
         for &variable in trips.temporaries.iter().filter(|variable| !reduced.contains(variable)) {
+            let can_mend = setting.variant == Variant::Fast
+                && std::ptr::eq(statement, self.root)
+                && trips.always_works_in(variable);
             match setting.is_live_after(statement, variable) {
-                true if is_declared => shared.push(variable),
+                true if is_declared && !can_mend => shared.push(variable),
                 is_live => {
                     plan.privates.push(Private::whole(program, variable));
                     plan.last_values.extend(is_live.then_some(variable));
@@ -202,6 +205,15 @@ impl<'e> Planner<'_, 'e> {
                     plan.privates.push(Private::whole(program, variable));
                     plan.first_values.push(variable);
                     continue;
+                }
+                None if trips.starts_by_setting(variable) && !setting.is_handed_on(statement, variable) => {
+                    // The checking device leaves the copy unset, and so finds a trip that does need an earlier one.
+                    let is_uneven = trips.sets_unevenly(variable);
+                    plan.privates.push(Private::whole(program, variable));
+                    plan.first_values.extend((!is_uneven || setting.variant == Variant::Fast).then_some(variable));
+                    is_uneven.then(|| {
+                        format!("a trip may read `{name}` without setting it; kernlens adds `private({name})`, but other compilers may not")
+                    })
                 }
                 Some(operator) => {
                     // Devices get what the program meant. The checking device gets what it says.

@@ -1,6 +1,7 @@
 #include "check.h"
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 namespace shapes {
@@ -26,7 +27,23 @@ struct Field {
   double *cells;
 };
 
+static void limits() {
+  using std::numeric_limits;
+  double real[4];
+  long whole[3];
+#pragma acc serial
+  {
+    real[0] = -numeric_limits<double>::lowest(), real[1] = numeric_limits<float>::max();
+    real[2] = numeric_limits<float>::epsilon(), real[3] = -numeric_limits<double>::infinity();
+    whole[0] = numeric_limits<int>::min(), whole[1] = numeric_limits<long>::max();
+    whole[2] = numeric_limits<unsigned>::max();
+  }
+  CHECK(real[0] == __DBL_MAX__ && real[1] == __FLT_MAX__ && real[2] == __FLT_EPSILON__ && real[3] == -INFINITY);
+  CHECK(whole[0] == -2147483648 && whole[1] == __LONG_MAX__ && whole[2] == 4294967295);
+}
+
 int main() {
+  limits();
   std::vector<shapes::Point> points(shapes::COUNT);
   std::vector<float> out(points.size());
   shapes::Point *first = points.data();

@@ -91,7 +91,19 @@ static void counts(int n) {
   CHECK(on_device == IS_SEPARATE);
 }
 
+static void bare_pointers(int n) {
+  Node node = {n, calloc(n, sizeof(double))};
+  int *a = calloc(n, sizeof *a);
+#pragma acc enter data copyin(node, node.values[0:n]) create(a[1:n - 1])
+#pragma acc parallel loop present(a)
+  for (int i = 1; i < n; i++) a[i] = i;
+#pragma acc exit data copyout(a) delete(node.values, node.next)
+  CHECK(a[n - 1] == n - 1 && acc_is_present(&node, sizeof node));
+  CHECK(!IS_SEPARATE || !(acc_is_present(a + 1, 4) || acc_is_present(node.values, 8)));
+#pragma acc exit data delete(node)
+}
+
 int main(void) {
-  sections(40), structs(40), counts(40);
+  bare_pointers(40), sections(40), structs(40), counts(40);
   puts("done");
 }

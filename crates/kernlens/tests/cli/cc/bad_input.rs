@@ -47,6 +47,13 @@ fn a_bad_directive_is_an_error_at_its_line() {
 }
 
 #[test]
+fn a_pointer_without_a_range_gets_a_warning() {
+    let folder = Folder::new();
+    folder.write("a.c", program("data copy(a)", LOOP));
+    folder.cc("-c -acc=multicore a.c", &[]).expect(0, "a.c:3: warning: `a` names only the pointer");
+}
+
+#[test]
 fn a_region_runs_on_the_host_only_on_request_and_then_sees_the_devices_data() {
     let folder = Folder::new();
     let source = "int main(void) { int a[1] = {1};\n#pragma acc data copy(a)\n{\n#pragma acc serial\na[0] += 2;\n\

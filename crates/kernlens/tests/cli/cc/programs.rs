@@ -34,6 +34,17 @@ fn classes_and_containers() {
 }
 
 #[test]
+fn scalars_from_outside_a_loop_are_private_unless_trips_need_each_others() {
+    runs_everywhere("scalars.c", "done");
+    let folder = Folder::new();
+    folder.cc("-acc=multicore -DWRONG", &[&format!("{PROGRAMS}/scalars.c")]).expect(0, "38: warning: a trip may read");
+    folder.start("").expect_values("done");
+    let places = folder.check(&["./a.out"]).places();
+    let found: std::collections::BTreeSet<_> = places.iter().map(|(kind, lines)| (&**kind, lines[0])).collect();
+    assert_eq!(found, [("uninitialized", 39), ("data-race", 42)].into());
+}
+
+#[test]
 fn a_managed_heap_needs_no_clauses() {
     let folder = Folder::new();
     folder.cc("-acc=gpu -gpu=managed", &[&format!("{PROGRAMS}/managed.c")]).expect(0, "");
