@@ -93,8 +93,11 @@ fn names(bench: &Bench, buffer: usize, runs: &[&Run]) -> Vec<Term> {
 fn describe(bench: &Bench, base: usize, buffer: usize, way: usize) -> Option<String> {
     let (name, size) = (bench.subject.name(buffer), bench.subject.element_size(buffer));
     let touches = |run: &&Run| run.has_ended && run.touched[buffer][way].is_some();
-    let surveys = bench.runs.iter().filter(|run| run.purpose == Purpose::Survey);
-    let mut runs: Vec<_> = [&bench.runs[base]].into_iter().chain(surveys).filter(touches).collect();
+    // Where a count equals the global size, as in `base`, that size hides an access past the count.
+    let mut runs: Vec<_> = bench.runs.iter().filter(|run| run.purpose == Purpose::Survey).filter(touches).collect();
+    if runs.len() < LEAST_SAMPLES {
+        runs.splice(..0, Some(&bench.runs[base]).filter(touches));
+    }
     if runs.is_empty() {
         runs.push(bench.runs.iter().find(touches)?);
     }
@@ -104,9 +107,10 @@ fn describe(bench: &Bench, base: usize, buffer: usize, way: usize) -> Option<Str
     let spans: Vec<_> = runs.iter().flat_map(|run| run.touched[buffer][way].clone()).collect();
     let start = spans.iter().map(|span| span.start / size).min()?;
     let ends: Vec<_> = spans.iter().map(|span| span.end.div_ceil(size) as i64).collect();
+    let first_end = bench.runs[base].touched[buffer][way].as_ref().map_or(ends[0], |it| it.end.div_ceil(size) as i64);
     let end = (runs.len() >= LEAST_SAMPLES).then(|| formula(&names(bench, buffer, &runs), &ends)).flatten();
     Some(end.map_or_else(
-        || format!("`{name}[{start}..{})` at these sizes", ends[0]),
+        || format!("`{name}[{start}..{first_end})` at these sizes"),
         |end| format!("`{name}[{start}..{end}`"),
     ))
 }

@@ -11,7 +11,7 @@ use kernlens_ir::{ParameterKind, Space};
 const MOST_CONSTANTS: usize = 8;
 /// How far a count falls short of the rounded-up range. It is odd, and more than a vector of four.
 const SHORTFALL: u64 = 7;
-const SURVEYS: usize = 3;
+const SURVEYS: usize = 4;
 
 /// Returns the run that suits the kernel best.
 pub fn explore(bench: &mut Bench) -> Result<usize, Error> {
@@ -145,6 +145,10 @@ impl Bench<'_> {
         }
         let is_bound = |&index: &usize| self.role(index) == Role::Bound && trial.choices[index] == Choice::FITTING;
         let bounds: Vec<_> = self.made_up_integers().into_iter().filter(is_bound).collect();
+        // With nothing to hold its ids back, a kernel may have its size compiled in, and more groups would pass it.
+        if bounds.is_empty() {
+            return;
+        }
         let narrowest = range.local.into_iter().filter(|&side| side > 1).min().unwrap_or(2);
         bounds
             .iter()
@@ -178,9 +182,9 @@ impl Bench<'_> {
         let touches = self.subject.parameters().any(|index| self.runs[base].extent(index) > 0);
         for round in (0..SURVEYS).filter(|_| touches) {
             let mut trial = self.runs[base].trial.clone();
-            trial.shape = trial.shape.with_groups(|axis| [[4, 5, 6], [3, 2, 4], [1, 3, 2]][axis][round]);
+            trial.shape = trial.shape.with_groups(|axis| [[4, 5, 6, 7], [3, 2, 4, 1], [1, 3, 2, 2]][axis][round]);
             for (place, index) in self.made_up_integers().into_iter().enumerate() {
-                let step = 1 + ((place + 1) * (round + 2) % 5) as i64;
+                let step = 1 + ((place + 1) * [2, 4, 1, 3][round] % 5) as i64;
                 trial.choices[index] = match (self.role(index), trial.choices[index]) {
                     (Role::Plain, choice) => choice,
                     (Role::Bound, Choice::FITTING) => Choice::Fitting(1, -step),

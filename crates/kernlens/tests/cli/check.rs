@@ -50,6 +50,10 @@ kernel void sum(global const int *in, global int *out, local int *part) {
 kernel void far(global const int *index, global const float *table, global float *out) {
   out[get_global_id(0) * 3000] = table[index[get_global_id(0)]];
 }
+kernel void planes(global int *out) {
+  out[get_global_id(0)] = 1;
+  out[128 + get_global_id(0)] = 2;
+}
 kernel void task(global int *total, global const int *in, int n) {
   for (int i = 0; i < n; i++) *total += in[i];
 }
@@ -122,6 +126,7 @@ fn a_fault_is_an_error_only_if_nothing_made_up_decides_it() {
         verdicts(run.expect(1, "assumed: global size 192, group size 64, n = 185, `a` has n elements")),
         expected
     );
+    assert!(run.stdout.contains("writes `a[0..n]`"), "{}", run.stdout);
     let warned = check(WRONG, &["--kernel", "no_default,one_channel"]);
     assert_eq!(
         verdicts(warned.expect(0, "mode = ")),
@@ -162,7 +167,7 @@ fn emitted_files_repeat_each_finding_or_run_clean() {
         folder.sim(&[sim]).expect(1, finding["message"].as_str().unwrap());
     }
     let starts: Vec<_> = run.stdout.lines().filter_map(|line| line.strip_prefix("  wrote ")).collect();
-    folder.sim(&starts).expect(0, "no findings in 7 launches");
+    folder.sim(&starts).expect(0, "no findings in 8 launches");
     assert!(std::fs::read_to_string(folder.path(starts[0])).unwrap().contains("<size=4 int> 128  # n"));
 }
 
