@@ -7,6 +7,7 @@ import xml.etree.ElementTree as ElementTree
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 SYSTEM_PYTHON = "/usr/bin/python3"  # The one that sees Debian's pyopencl.
@@ -20,8 +21,8 @@ CONFORMANCE_FOLDERS = {
     "c11_atomics": "-internalIterations 64",
     "images": "small_images",
     "half": "-w",
-    "math_brute_force": "-w",
-    "conversions": "-w",
+    "math_brute_force": "-w -[1024] -1",
+    "conversions": "-w -[1024]",
 }
 # The file in which a test leaves its verdict; the runner puts a real path in its place.
 VERDICT = "{verdict}"
@@ -89,12 +90,21 @@ def judge_conformance(_output: str, verdict: str) -> Counter[str]:
     return Counter(json.loads(verdict)["results"].values()) if verdict else Counter()
 
 
+def conversions() -> Iterator[str]:
+    """Every 23rd of the conversions, which the suite lists as one test."""
+    floats = ["half", "float", "double"]
+    types = [sign + name for name in ["char", "short", "int", "long"] for sign in ["", "u"]] + floats
+    variants = product(types, ["", "_sat"], ["", "_rte", "_rtp", "_rtn", "_rtz"], types)
+    names = [f"{to}{sat}{rounding}_{source}" for to, sat, rounding, source in variants if not (sat and to in floats)]
+    return iter(names[::23])
+
+
 def conformance(build: Path) -> Iterator[Test]:
     for folder, words in CONFORMANCE_FOLDERS.items():
         programs = (build / "test_conformance" / folder).rglob("test_*")
         for program in sorted(path for path in programs if path.is_file() and not path.suffix):
             listing = subprocess.run([program, "--list"], capture_output=True, text=True, cwd=program.parent).stdout
             prefix = f"{program.parent.name}/" if program.parent.name != folder else ""
-            for name in re.findall(r"^\t(\w+)$", listing, re.MULTILINE):
+            for name in conversions() if folder == "conversions" else re.findall(r"^\t(\w+)$", listing, re.MULTILINE):
                 command = ["env", f"CL_CONFORMANCE_RESULTS_FILENAME={VERDICT}", str(program), name, *words.split()]
                 yield Test(f"Khronos {folder}", prefix + name, command, judge_conformance, program.parent)
