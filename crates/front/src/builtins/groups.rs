@@ -150,9 +150,9 @@ fn to_ballot(b: &mut Builder, bits: Value) -> Value {
     b.bitcast(halves, Type::vector(Scalar::I32, 4))
 }
 
-/// The work-items of the sub-group that stand in a relation such as `lt` to this one, or `all` of them.
+/// The ids that stand in a relation such as `lt` to this one, or `all` of them. A partial sub-group counts as whole.
 fn mask(b: &mut Builder, relation: &str) -> Option<Value> {
-    let (own, size) = (query(b, Query::SubGroupLocalId), query(b, Query::SubGroupSize));
+    let (own, size) = (query(b, Query::SubGroupLocalId), query(b, Query::MaxSubGroupSize));
     let last = b.binary_by(Binary::Sub, size, 1);
     let [own, last] = [own, last].map(|number| {
         let (one, number) = (b.long(1), b.cast(number, Scalar::I64, false));

@@ -60,10 +60,10 @@ kernel void arithmetic(global int *out) {
 // gives: 0
 kernel void ballots_and_votes(global int *out) {
   SETUP
-  ulong own = 1ul << (i - first), present = 0, votes = 0, everyone = 0;
+  ulong own = 1ul << (i - first), present = 0, votes = 0, everyone = ULONG_MAX >> (64 - get_max_sub_group_size());
   for (uint item = first; item < end; item++) {
     ulong bit = 1ul << (item - first);
-    everyone |= bit, present |= bit * takes_part(item), votes |= bit * (takes_part(item) && input(item) > 0);
+    present |= bit * takes_part(item), votes |= bit * (takes_part(item) && input(item) > 0);
   }
 #define IS(ballot, bits) all(as_ulong2(ballot) == (ulong2)(bits, 0))
   EXPECT(IS(get_sub_group_eq_mask(), own) && IS(get_sub_group_lt_mask(), own - 1));
@@ -77,6 +77,7 @@ kernel void ballots_and_votes(global int *out) {
   EXPECT(!sub_group_ballot_bit_extract(ballot, 1) == !(votes & 2));
   EXPECT(sub_group_ballot_exclusive_scan(ballot) == popcount(votes & own - 1));
   EXPECT(sub_group_ballot_inclusive_scan(ballot) == popcount(votes & (own | own - 1)));
+  EXPECT(sub_group_ballot_bit_count((uint4)UINT_MAX) == get_max_sub_group_size());
   ballot = sub_group_ballot(1);
   EXPECT(sub_group_ballot_find_lsb(ballot) == ctz(present) && sub_group_ballot_find_msb(ballot) == 63 - clz(present));
   EXPECT(!!sub_group_elect() == (i - first == ctz(present)) && sub_group_broadcast_first(i) == first + ctz(present));
