@@ -220,6 +220,8 @@ bench() {
   fi
   say "small launches and builds"
   python3 -B bench/clients/overheads.py "$KERNLENS"
+  say "hard shapes"
+  python3 -B bench/shapes.py "$KERNLENS"
   say "memory"
   python3 -B bench/memory.py "$KERNLENS"
 }

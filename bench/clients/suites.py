@@ -87,7 +87,9 @@ def clblast() -> Iterator[Test]:
 
 
 def judge_conformance(_output: str, verdict: str) -> Counter[str]:
-    return Counter(json.loads(verdict)["results"].values()) if verdict else Counter()
+    """A program that skips itself lists all its tests, though it was asked for one."""
+    results = json.loads(verdict)["results"].values() if verdict else []
+    return Counter([result for result in ("fail", "pass", "skip") if result in results][:1])
 
 
 def conversions() -> Iterator[str]:
