@@ -49,7 +49,10 @@ impl Kernel {
         let index = index.ok_or_else(|| {
             let names: Vec<_> = module.public_kernels().map(|kernel| format!("`{}`", kernel.name)).collect();
             let names = if names.is_empty() { "none".into() } else { names.join(", ") };
-            refusal!(InvalidKernelName, "`kernel_name` is `{name}`, but the program's kernels are: {names}")
+            let error =
+                refusal!(InvalidKernelName, "`kernel_name` is `{name}`, but the program's kernels are: {names}");
+            // PyOpenCL tries each missing attribute of a program as a kernel, its own private ones too.
+            if name.starts_with('_') { error.probe() } else { error }
         })?;
         Ok(Self {
             program: program.clone(),

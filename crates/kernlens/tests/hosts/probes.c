@@ -13,6 +13,7 @@ int main(int argc, char **argv) {
   EXPECT(!clLinkProgram(context, 0, NULL, "-vendor-option", 1, &part, NULL, NULL, NULL));
   clReleaseProgram(part);
 
+  EXPECT(!clCreateKernel(program, "_source", NULL));
   cl_kernel count = clCreateKernel(program, "count", NULL);
   size_t global = 4096, local = global;
   cl_mem out = BUFFER(global * sizeof(int));
