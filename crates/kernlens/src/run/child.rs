@@ -12,9 +12,10 @@ pub struct Child(Receiver<u8>);
 
 impl Child {
     pub fn start(mut command: Command) -> std::io::Result<Self> {
+        // The child inherits what is ignored, as under `nohup`, only if it has no handler here.
+        let relayed = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2].into_iter().filter(|&it| !is_ignored(it));
+        let mut signals = SignalsInfo::<WithRawSiginfo>::new(relayed)?;
         let mut child = command.spawn()?;
-        // Only now, so that the child inherits what was ignored, as under `nohup`.
-        let mut signals = SignalsInfo::<WithRawSiginfo>::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
         let (process, relay, (sender, receiver)) = (child.id() as i32, signals.handle(), mpsc::channel());
         std::thread::spawn(move || {
             // What the terminal sends, the child has got already.
@@ -41,4 +42,14 @@ impl Child {
 fn send(process: i32, signal: i32) {
     // SAFETY: `kill` takes no pointers.
     unsafe { libc::kill(process, signal) };
+}
+
+#[allow(unsafe_code)]
+fn is_ignored(signal: i32) -> bool {
+    let mut action = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
+    // SAFETY: with no new action the call only fills `action`, which is valid as zeros too.
+    unsafe {
+        libc::sigaction(signal, std::ptr::null(), action.as_mut_ptr());
+        action.assume_init().sa_sigaction == libc::SIG_IGN
+    }
 }
