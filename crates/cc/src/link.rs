@@ -35,6 +35,9 @@ impl Driver<'_> {
             let is_shared =
                 |path: &PathBuf| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so"));
             if let Some(bytes) = file.filter(|path| !is_shared(path)).and_then(|path| std::fs::read(path).ok()) {
+                if needs::is_from_later_release(&bytes) {
+                    return Err(refusal(format!("`{}` needs a newer kernlens, or to be rebuilt", word.display())));
+                }
                 needs.add(&bytes);
                 linkable.extend(needs::find(&bytes, needs::DEVICE_CODE));
             }

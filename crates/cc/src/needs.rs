@@ -7,9 +7,10 @@ use kernlens_compile::flags::Flags;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// Each is followed by JSON and a zero byte. The number is the version of that.
-pub const NEEDS: &str = "kernlens-needs-1:";
-pub const DEVICE_CODE: &str = "kernlens-device-code-1:";
+/// Each marker is followed by the version, a colon, JSON and a zero byte.
+pub const NEEDS: &str = "kernlens-needs-";
+pub const DEVICE_CODE: &str = "kernlens-device-code-";
+const VERSION: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Needs {
@@ -40,13 +41,26 @@ pub struct Linkable {
     pub pending: Option<Offload>,
 }
 
+/// The version and the rest of each note with this marker.
+fn notes<'a>(bytes: &'a [u8], marker: &'a str) -> impl Iterator<Item = (u32, &'a [u8])> {
+    memchr::memmem::find_iter(bytes, marker).filter_map(|at| {
+        let rest = &bytes[at + marker.len()..];
+        let (digits, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        Some((str::from_utf8(digits).ok()?.parse().ok()?, rest.strip_prefix(b":")?))
+    })
+}
+
+pub fn is_from_later_release(bytes: &[u8]) -> bool {
+    notes(bytes, NEEDS).chain(notes(bytes, DEVICE_CODE)).any(|(version, _)| version > VERSION)
+}
+
 pub fn find<T: DeserializeOwned>(bytes: &[u8], marker: &str) -> Vec<T> {
-    let starts = memchr::memmem::find_iter(bytes, marker).map(|at| &bytes[at + marker.len()..]);
-    starts.filter_map(|rest| serde_json::Deserializer::from_slice(rest).into_iter().next()?.ok()).collect()
+    let read = |(_, json)| serde_json::Deserializer::from_slice(json).into_iter().next()?.ok();
+    notes(bytes, marker).filter_map(read).collect()
 }
 
 pub fn note(marker: &str, value: &impl Serialize) -> String {
-    format!("{marker}{}", serde_json::to_string(value).expect("it is plain data"))
+    format!("{marker}{VERSION}:{}", serde_json::to_string(value).expect("it is plain data"))
 }
 
 impl Needs {

@@ -22,6 +22,9 @@ pub use writer::write_sim;
 /// The largest file that is read, in bytes.
 pub const MAX_SIM_SIZE: u64 = 512 << 20;
 
+/// The comment that gives a file's version. Oclgrind's files, and most that are written by hand, have none.
+const VERSION_DIRECTIVE: &str = "kernlens format";
+const VERSION: u32 = 1;
 const PROGRAM_EXTENSIONS: [&str; 6] = ["cl", "clcpp", "ocl", "bc", "spv", "klp"];
 
 /// Something wrong or doubtful in a file.
@@ -77,6 +80,11 @@ impl SimFile {
 
     pub fn parse(text: String, folder: &Path) -> Result<Self, SimError> {
         let mut scanner = Scanner::new(text);
+        let version = scanner.directives(VERSION_DIRECTIVE).find_map(|number| number.parse::<u32>().ok());
+        if let Some(newer) = version.filter(|&version| version > VERSION) {
+            let message = format!("the file has format version {newer}, which needs a newer kernlens");
+            return Err(SimError { line: None, message });
+        }
         let build_options =
             scanner.directives("options").filter(|text| text.starts_with('-')).collect::<Vec<_>>().join(" ");
         let is_program = |line: &str| {

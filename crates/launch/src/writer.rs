@@ -1,6 +1,7 @@
 //! Writes a launch as a .sim file, with its data in files beside it.
 
 use crate::element::Element;
+use crate::{VERSION, VERSION_DIRECTIVE};
 use kernlens_engine::image::{Addressing, Image, Sampler};
 use kernlens_engine::{Argument, BufferView, Launch};
 use kernlens_ir::{Number, Parameter, ParameterKind, Space};
@@ -12,7 +13,7 @@ use std::sync::Arc;
 /// `program` lies beside `sim`, or has an absolute path. Each view must be the whole of its buffer.
 pub fn write_sim(sim: &Path, program: &Path, build_options: &str, launch: &Launch) -> io::Result<()> {
     let joined = |numbers: [u64; 3], between: &str| numbers.map(|number| number.to_string()).join(between);
-    let (range, mut text) = (launch.range, String::new());
+    let (range, mut text) = (launch.range, format!("# {VERSION_DIRECTIVE}: {VERSION}\n"));
     if !build_options.trim().is_empty() {
         let _ = writeln!(text, "# options: {}", build_options.trim().replace(['\n', '\r'], " "));
     }

@@ -45,21 +45,26 @@ pub fn cases(source: &str) -> Vec<Case> {
 
 fn check_file(name: &str, flags: &[&str]) {
     let source = std::fs::read_to_string(format!("{}/tests/kernels/{name}.cl", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let folder = Folder::new();
+    check_cases(folder.write("k.cl", &source), &source, |_| "k.cl".into(), &["portable", "avx2", "best"], flags);
+}
+
+/// `program` names the file to run for each value of `BUG`.
+pub fn check_cases(folder: &Folder, source: &str, program: impl Fn(u8) -> String, isas: &[&str], flags: &[&str]) {
     let setting = |name| source.lines().find_map(|line| directive(line, name)).unwrap_or("");
-    let (folder, cases, mut faults) = (Folder::new(), cases(&source), Vec::new());
+    let (cases, mut faults) = (cases(source), Vec::new());
     assert!(!cases.is_empty());
-    folder.write("k.cl", &source);
     for case in cases {
         assert!(!case.output.is_empty() || !case.marks.is_empty(), "`{}` expects nothing", case.kernel);
-        folder.write("k.sim", format!("k.cl\n{}\n{}\n", case.kernel, case.launch));
         let run = |bug: u8, isa: &str| {
+            folder.write("k.sim", format!("{}\n{}\n{}\n", program(bug), case.kernel, case.launch));
             let options = format!("-w -DBUG={bug} {}", setting("options"));
             let mut command = folder.sim_command(&["k.sim", "--timeout", "60", "--build-options", &options]);
             folder.finish(
                 command.args(setting("flags").split_whitespace()).args(flags).env("KERNLENS_SIMD", isa).output(),
             )
         };
-        for isa in ["portable", "avx2", "best"] {
+        for isa in isas {
             let right = run(0, isa);
             if right.status != 0 || right.values() != case.output.join(" ") {
                 faults.push(format!("`{}` ({isa}) gives: {}\n{}", case.kernel, right.values(), right.stderr));

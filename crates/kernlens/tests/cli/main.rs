@@ -27,4 +27,5 @@ mod scheduling;
 mod shards;
 mod sim_format;
 mod spirv;
+mod stored;
 mod suppressions;
