@@ -7,24 +7,11 @@ use kernlens_compile::flags::help;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-const USAGE: &str = "\
-Compile and link C, C++ and Fortran, with OpenACC and PGI's flags
-
-Usage: kernlens cc [FLAGS] FILE...
-
-  -c, -S, -E               Stop after compiling, at assembly, or after preprocessing
-  -o FILE                  Name the output
-  -MD, -MMD, -MF FILE      Write a dependency file
-  -I, -D, -U, -L, -l, -std=, -shared, -Wl, -f..., -W...
-                           As in clang
-  -help FLAG               Describe one flag
-";
-
 /// Syntax trees are walked by recursion, and a long expression is a deep tree.
 const STACK: usize = 256 << 20;
 
 #[derive(clap::Args)]
-#[command(disable_help_flag = true, disable_version_flag = true)]
+#[command(disable_help_flag = true, disable_version_flag = true, override_help = crate::help::CC)]
 pub struct Cc {
     #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
     words: Vec<OsString>,
@@ -62,7 +49,10 @@ fn run(words: Vec<OsString>, dialect: Dialect) -> Status {
     if words.iter().any(is_help) {
         let topics = words.iter().filter(|word| !is_help(word)).map(|topic| help::for_flag(&topic.to_string_lossy()));
         return match topics.collect::<Result<String, _>>() {
-            Ok(text) if text.is_empty() => print(&format!("{USAGE}{}", help::for_all())),
+            Ok(text) if text.is_empty() => {
+                let flags = words.iter().any(|word| word == "-help").then(help::for_all);
+                print(&format!("{}{}", crate::help::CC, flags.unwrap_or_default()))
+            }
             Ok(text) => print(&text),
             Err(error) => console::fail(Status::BadInput, error),
         };

@@ -5,6 +5,7 @@ mod check;
 mod compile;
 mod console;
 mod doctor;
+mod help;
 mod links;
 mod malioc;
 mod merge;
@@ -26,7 +27,7 @@ use std::process::ExitCode;
 
 /// Tells whether a GPU kernel is right, with no GPU at hand.
 #[derive(Parser)]
-#[command(name = "kernlens", version, propagate_version = true, after_help = status::HELP)]
+#[command(name = "kernlens", version, propagate_version = true, after_help = help::top())]
 struct CommandLine {
     #[command(subcommand)]
     command: Command,
@@ -34,34 +35,38 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the launches that .sim files describe, under every check
-    #[command(after_help = status::HELP, args_override_self = true)]
-    Sim(Box<sim::Sim>),
     /// Check kernels with no launch file and no host program
-    #[command(after_help = status::HELP, args_override_self = true)]
+    #[command(after_help = help::check(), args_override_self = true)]
     Check(Box<check::Check>),
+    /// Run the launches that .sim files describe, under every check
+    #[command(after_help = help::sim(), args_override_self = true)]
+    Sim(Box<sim::Sim>),
+    /// Run any OpenCL program on the checking device
+    #[command(after_help = help::run(), args_override_self = true)]
+    Run(Box<run::Run>),
     /// Count what a launch would cost on a GPU, line by line
-    #[command(after_help = status::HELP, args_override_self = true)]
+    #[command(after_help = help::profile(), args_override_self = true)]
     Profile(Box<profile::Command>),
-    /// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, and say what the compiler did
+    /// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, or estimate their cost on Mali
     Compile(compile::Compile),
     /// Compile C and C++ with OpenACC and PGI's flags
     Cc(cc::Cc),
     /// Debug kernels from an editor, over the Debug Adapter Protocol on stdin and stdout
+    #[command(after_help = help::DAP)]
     Dap,
-    /// Run any OpenCL program on the checking device
-    #[command(after_help = run::HELP, args_override_self = true)]
-    Run(Box<run::Run>),
+    /// Join the reports of several runs, or of the shards of one
+    #[command(after_help = help::MERGE)]
+    Merge(merge::Merge),
     /// Write out the OpenCL driver, for use without `run`
+    #[command(after_help = help::DRIVER)]
     Driver(run::Install),
     #[command(name = kernlens_device::LISTEN_COMMAND, hide = true)]
     Listen(run::Listen),
-    /// Join the reports of several runs, or of the shards of one
-    #[command(after_help = status::HELP)]
-    Merge(merge::Merge),
     /// Make links by which kernlens stands in for the tools that it replaces
+    #[command(after_help = help::LINKS)]
     Links(links::Links),
     /// Say what is installed, what is missing and how to get it
+    #[command(after_help = help::DOCTOR)]
     Doctor,
 }
 

@@ -13,6 +13,12 @@ use std::time::Duration;
 
 pub const MOST_SHOWN: usize = 1000;
 
+pub const CHECKS: &str = "Checks";
+const RESULTS: &str = "Results";
+const DEBUGGING: &str = "Debugging";
+const DEVICE: &str = "The device";
+const OCLGRIND: &str = "From Oclgrind";
+
 #[derive(Args)]
 // So that the error for `--max-errors -1` names the option.
 #[command(mut_args = |arg: Arg| match arg.get_action().takes_values() && !arg.is_positional() {
@@ -24,111 +30,114 @@ pub struct CheckOptions {
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     build_options: Option<String>,
 
+    /// Stop a launch after this long, and say where its work-items were
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+
+    /// How many threads run work-groups [default: all cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_THREADS))]
+    num_threads: Option<u64>,
+
     /// Which checks run: "data-race,uninitialized" for only these, "-signed-overflow" for all but this
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true, value_parser = check_list)]
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true, value_parser = check_list, help_heading = CHECKS)]
     checks: Option<String>,
 
-    /// Look for data races, if that is not on anyway
-    #[arg(long)]
-    data_races: bool,
-
-    /// Look for uses of uninitialised values, if that is not on anyway
-    #[arg(long)]
-    uninitialized: bool,
-
     /// Also report unordered writes of the same value as races
-    #[arg(long)]
+    #[arg(long, help_heading = CHECKS)]
     uniform_writes: bool,
 
     /// Report these floating-point exceptions: invalid, divide-by-zero, overflow, underflow, inexact, denormal or all
-    #[arg(long, value_name = "LIST", value_parser = exception_list)]
+    #[arg(long, value_name = "LIST", value_parser = exception_list, help_heading = CHECKS)]
     fp_exceptions: Option<String>,
 
     #[command(flatten)]
     pub pgi_flags: PgiFlags,
 
     /// Run only the first and the last work-group
-    #[arg(short, long)]
+    #[arg(short, long, help_heading = CHECKS)]
     quick: bool,
 
     /// Write the findings to a .json, .sarif or .xml (JUnit) file too; a profile also goes to .html or .info (lcov)
     #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(ReportFile::new))]
+    #[arg(help_heading = RESULTS)]
     report: Vec<ReportFile>,
 
     /// Set aside the findings that this file's rules match [default: $KERNLENS_SUPPRESSIONS]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = RESULTS)]
     suppressions: Option<PathBuf>,
 
     /// Write rules that suppress the findings of this run
     #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(ReportFile::of_suppressions))]
+    #[arg(help_heading = RESULTS)]
     write_suppressions: Option<ReportFile>,
 
     /// Write findings to this file, and not to stderr; it is empty if there are none
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = RESULTS)]
     pub log: Option<PathBuf>,
 
     /// Show at most this many findings; reports hold them all [default: 1000]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = RESULTS)]
     max_errors: Option<usize>,
 
-    /// Stop a launch after this long, and say where its work-items were
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
-
-    /// Stop in the debugger at the start of each launch
-    #[arg(short, long)]
+    /// Stop in the debugger at the start of each launch; `help` lists its commands
+    #[arg(short, long, help_heading = DEBUGGING)]
     interactive: bool,
 
     /// Print how many instructions of each kind a launch has run
-    #[arg(long)]
+    #[arg(long, help_heading = DEBUGGING)]
     inst_counts: bool,
 
     /// Load these shared libraries, which are parted by colons
-    #[arg(long, value_name = "LIST")]
+    #[arg(long, value_name = "LIST", help_heading = DEBUGGING)]
     plugins: Option<OsString>,
 
     /// Write each program's source and LLVM IR to the temporary folder
-    #[arg(long)]
+    #[arg(long, help_heading = DEBUGGING)]
     dump_spir: bool,
-
-    /// How many threads run work-groups [default: all cores]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=MOST_THREADS))]
-    num_threads: Option<u64>,
-
-    /// How many compute units the device reports
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    compute_units: Option<u32>,
 
     /// The most work-items in a work-group [default: 1024]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=Limits::MAX_GROUP_SIZE))]
+    #[arg(help_heading = DEVICE)]
     max_wgsize: Option<u64>,
 
     /// The number of work-items in a sub-group: 4, 8, 16, 32 or 64 [default: 32]
-    #[arg(long, value_name = "N", value_parser = sub_group_size)]
+    #[arg(long, value_name = "N", value_parser = sub_group_size, help_heading = DEVICE)]
     sub_group_size: Option<u32>,
 
     /// The most local memory of a work-group
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", help_heading = DEVICE)]
     local_mem_size: Option<u64>,
 
     /// The most global memory of a launch
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", help_heading = DEVICE)]
     global_mem_size: Option<u64>,
 
     /// The most memory in the constant arguments of a launch
-    #[arg(long, value_name = "BYTES")]
+    #[arg(long, value_name = "BYTES", help_heading = DEVICE)]
     constant_mem_size: Option<u64>,
 
+    /// How many compute units the device reports
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = DEVICE)]
+    compute_units: Option<u32>,
+
+    /// Look for data races, if that is not on anyway
+    #[arg(long, help_heading = OCLGRIND)]
+    data_races: bool,
+
+    /// Look for uses of uninitialised values, if that is not on anyway
+    #[arg(long, help_heading = OCLGRIND)]
+    uninitialized: bool,
+
     /// Report calls of the OpenCL API that fail, if that is not on anyway
-    #[arg(long)]
+    #[arg(long, help_heading = OCLGRIND)]
     check_api: bool,
 
     /// Accepted and ignored, as there are no precompiled headers
-    #[arg(long)]
+    #[arg(long, help_heading = OCLGRIND)]
     disable_pch: bool,
 
-    /// Likewise
-    #[arg(long, value_name = "DIR")]
+    /// Accepted and ignored too
+    #[arg(long, value_name = "DIR", help_heading = OCLGRIND)]
     pch_dir: Option<OsString>,
 
     /// Set by `kernlens dap`

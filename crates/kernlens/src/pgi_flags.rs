@@ -1,5 +1,6 @@
 //! PGI's flags on the commands that run kernels. To clap, they are the options `-M` and `-K` with a joined value.
 
+use crate::options::CHECKS;
 use kernlens_compile::flags::{self, Flags};
 use kernlens_engine::Assumptions;
 use kernlens_evidence::Kind;
@@ -13,11 +14,11 @@ const EFFECTIVE: [&str; 6] = ["-Mpfi", "-Mflushz", "-Mdaz", "-Msafeptr", "-Mdepc
 #[derive(clap::Args)]
 pub struct PgiFlags {
     /// PGI's flags: -Mpfi records a profile, -Mflushz and -Mdaz flush subnormal numbers, and -Msafeptr and -Mnodepchk are checked as promises
-    #[arg(short = 'M', value_name = "FLAG", value_parser = |rest: &str| valid("-M", rest))]
+    #[arg(short = 'M', value_name = "FLAG", value_parser = |rest: &str| valid("-M", rest), help_heading = CHECKS)]
     m_flags: Vec<String>,
 
     /// -Ktrap=fp reports floating-point exceptions; so do inv, denorm, divz, ovf, unf and inexact
-    #[arg(short = 'K', value_name = "FLAG", value_parser = |rest: &str| valid("-K", rest))]
+    #[arg(short = 'K', value_name = "FLAG", value_parser = |rest: &str| valid("-K", rest), help_heading = CHECKS)]
     k_flags: Vec<String>,
 }
 

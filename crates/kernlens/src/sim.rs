@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(clap::Args)]
 pub struct Sim {
-    /// Files that each describe one launch; see docs/sim-format.md
+    /// Files that each describe one launch
     #[arg(required = true, value_name = "FILE.sim")]
     pub files: Vec<PathBuf>,
 

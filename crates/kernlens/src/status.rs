@@ -4,13 +4,6 @@ use crate::console;
 use kernlens_front::BuildError;
 use std::process::ExitCode;
 
-pub const HELP: &str = "\
-Exit status:
-  0  nothing found
-  1  findings
-  2  bad input, or a limit was passed
-  3  a feature that kernlens lacks, or an internal error";
-
 /// With several inputs, the greatest is the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {

@@ -16,6 +16,7 @@ mod text;
 mod warps;
 
 pub use compare::{Budget, compare, grown};
+pub use counts::Counts;
 pub use data::{Profile, Transfer};
 pub use device::Device;
 pub use lcov::lcov;

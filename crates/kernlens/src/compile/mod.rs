@@ -6,7 +6,7 @@ mod words;
 
 use crate::console;
 use crate::malioc::estimates::EstimateOptions;
-use crate::status::{self, Failure, Status};
+use crate::status::{Failure, Status};
 use clap::{CommandFactory, Parser, ValueEnum, value_parser};
 use kernlens_compile::flags::help;
 use kernlens_compile::resources::Report;
@@ -17,20 +17,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use words::Words;
 
-const FLAGS_HELP: &str = "\
-Targets, any number of them [default: by the extension of -o, or else this processor]:
-  -ta=tesla:cc90       PTX for an NVIDIA GPU
-  -ta=radeon:gfx1100   a code object for an AMD GPU
-  -tp haswell          an x86 object that C can call
-  --core Mali-G76      no code, but estimates of its cost on a Mali GPU; shaders too
-  -ta=spirv, -ta=klp   SPIR-V; a precompiled program for `sim` and `run`
-
-OpenCL's build options (-D, -I, -cl-std=CL2.0, ...) and PGI's flags (-fast, -Minfo, ...) may stand anywhere.
-`-help` lists PGI's flags, and `-help FLAG` explains one.";
-
 /// PGI's flags have one dash, which clap would read as a run of letters, so the words are sorted before it sees them.
 #[derive(clap::Args)]
-#[command(disable_help_flag = true, disable_version_flag = true)]
+#[command(disable_help_flag = true, disable_version_flag = true, override_help = Options::command().render_help())]
 pub struct Compile {
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     words: Vec<OsString>,
@@ -39,9 +28,9 @@ pub struct Compile {
 /// Compiles kernels for any target, and says what they need and what the optimiser did
 #[derive(Parser)]
 #[command(name = "kernlens", bin_name = "kernlens compile", version, args_override_self = true)]
-#[command(after_help = format!("{FLAGS_HELP}\n\n{}", status::HELP))]
+#[command(after_help = crate::help::COMPILE)]
 struct Options {
-    /// OpenCL C or C++ for OpenCL; several files are linked
+    /// OpenCL C or C++ for OpenCL, and several files are linked; for Mali, also GLSL and SPIR-V
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 

@@ -19,14 +19,6 @@ use std::io::BufReader;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-pub const HELP: &str = "\
-Exit status:
-  the command's own, if that is not 0; otherwise
-  0  nothing found but warnings
-  1  findings
-  2  bad input, or a limit was passed
-  3  a feature that kernlens lacks, or an internal error";
-
 /// How often the journal is read.
 const PAUSE: Duration = Duration::from_millis(10);
 
