@@ -139,7 +139,7 @@ run_tests() {
   build
   need_compilers
   [ "$(uname -m)" != x86_64 ] || need_packages gcc-multilib
-  need_packages pocl-opencl-icd libomp-22-dev libclang-rt-22-dev g++ make cmake xz-utils
+  need_packages pocl-opencl-icd libomp-22-dev libclang-rt-22-dev python3-pyopencl g++ make cmake xz-utils
   need_packages libmpfr6 chromium clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev opencl-headers parallel
   say "formatting and lints"
   cargo fmt --all --check

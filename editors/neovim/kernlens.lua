@@ -1,4 +1,4 @@
--- Sets up nvim-dap for kernlens. See docs/editors.md.
+-- Sets up nvim-dap for kernlens. See docs/dap.md.
 local dap = require("dap")
 
 vim.filetype.add({ extension = { cl = "opencl", clcpp = "opencl" } })

@@ -3,7 +3,7 @@
 use crate::harness::{Folder, KERNLENS, Run};
 use expect_test::expect;
 use std::io::{Read, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 const SOURCE: &str = "typedef struct { int n; float w; struct { char c[2]; } in; } P;
 int twice(int v) {
@@ -23,12 +23,6 @@ const LAUNCH: &str = "8 1 1 4 1 1\n<size=32 range=0:10:70 dump>";
 const RESULT: &str = "14 20 26 32 70 76 82 88";
 
 impl Folder {
-    /// The commands are parted by semicolons.
-    pub fn pipe(&self, command: &mut Command, commands: &str) -> Run {
-        self.write("commands", commands.replace("; ", "\n"));
-        self.finish(command.stdin(std::fs::File::open(self.path("commands")).unwrap()).output())
-    }
-
     fn debug(&self, commands: &str) -> Run {
         self.pipe(&mut self.sim_command(&["-i", "k.sim"]), commands)
     }

@@ -6,6 +6,8 @@ use std::process::{Command, Output};
 
 pub const KERNLENS: &str = env!("CARGO_BIN_EXE_kernlens");
 
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
 pub struct Folder(tempfile::TempDir);
 
 pub struct Run {
@@ -42,6 +44,22 @@ impl Folder {
         let mut command = Command::new(program.as_ref());
         command.current_dir(self.0.path()).env("KERNLENS_CACHE_DIR", self.path("cache")).env_remove("CLICOLOR_FORCE");
         command
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// One of the names that `kernlens links` makes.
+    pub fn link(&self, name: &str) -> Command {
+        assert!(self.command(KERNLENS).args(["links", "bin"]).output().unwrap().status.success());
+        self.command(self.path("bin").join(name))
+    }
+
+    /// The commands are parted by semicolons.
+    pub fn pipe(&self, command: &mut Command, commands: &str) -> Run {
+        self.write("commands", commands.replace("; ", "\n"));
+        self.finish(command.stdin(std::fs::File::open(self.path("commands")).unwrap()).output())
     }
 
     pub fn sim_command(&self, arguments: &[&str]) -> Command {

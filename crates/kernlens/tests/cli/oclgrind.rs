@@ -2,18 +2,11 @@
 
 use crate::harness::{Folder, KERNLENS, Run};
 use expect_test::expect;
-use std::process::Command;
 
 pub const OVERRUN: &str = "kernel void k(global int *a) {\n  a[get_global_id(0)] = 7;\n}";
 pub const RACE: &str = "kernel void k(global int *a) {\n  a[0] = get_global_id(0);\n}";
 
 impl Folder {
-    /// One of the names that `kernlens links` makes.
-    pub fn link(&self, name: &str) -> Command {
-        assert!(self.command(KERNLENS).args(["links", "bin"]).output().unwrap().status.success());
-        self.command(self.path("bin").join(name))
-    }
-
     pub fn classic(&self, arguments: &[&str]) -> Run {
         self.finish(self.link("oclgrind-kernel").args(arguments).arg("k.sim").output())
     }
@@ -29,10 +22,6 @@ impl Folder {
             (by_variable.status, &by_variable.stdout, &by_variable.stderr)
         );
         run
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap()
     }
 }
 

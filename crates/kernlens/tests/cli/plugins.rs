@@ -1,9 +1,8 @@
 //! The two example plugins, built as their comments say.
 
-use crate::harness::Folder;
+use crate::harness::{Folder, ROOT};
 use expect_test::expect;
 
-pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const SOURCE: &str = "kernel void k(global int *a, local int *l) {
   int i = get_global_id(0);
   event_t e = async_work_group_copy(l, a, 1, 0);
