@@ -25,7 +25,6 @@ const MOST_KEPT_SIZE: u64 = 1 << 20;
 /// The search stops at this many launches, or at the steps that this many may take.
 const MOST_LAUNCHES: usize = 64;
 const MOST_BUDGETS: u64 = 3;
-const LANES_PER_STEP: usize = 16;
 
 /// Counting steps rather than seconds makes the result the same on every machine.
 struct Meter {
@@ -47,9 +46,8 @@ impl Observer for Meter {
 
     fn notice(&mut self, event: Event, scene: &Scene) {
         self.coverage.notice(event, scene);
-        if let Event::Block { function, block, .. } = event {
-            self.steps +=
-                ((function.blocks[block].insts.len() + 4) * scene.active_count().div_ceil(LANES_PER_STEP)) as u64;
+        if let Event::Sum { function, block, sum } = event {
+            self.steps += (function.blocks[block].insts.len() as u64 + 4) * sum.chunks;
             if self.steps > self.budget || self.interrupt.load(Relaxed) {
                 self.stop.store(true, Relaxed);
             }

@@ -67,20 +67,20 @@ pub struct Coverage {
 
 impl Observer for Coverage {
     fn interests(&self) -> Interests {
-        Interests { blocks: true, ..Interests::default() }
+        Interests { sums: true, ..Interests::default() }
     }
 
     fn begin(&mut self, _: &Program, _: &Launch) {}
 
-    fn notice(&mut self, event: Event, scene: &Scene) {
-        let Event::Block { function, block, .. } = event else { return };
+    fn notice(&mut self, event: Event, _: &Scene) {
+        let Event::Sum { function, block, sum } = event else { return };
         let visit = || {
             let address = std::ptr::from_ref(function).addr();
             let lines = with_calls(function, block, self.entered.entry(address).or_default());
             Visited { runs: 0, function: address, lines }
         };
         let address = std::ptr::from_ref(&function.blocks[block]).addr();
-        self.blocks.entry(address).or_insert_with(visit).runs += scene.active_count() as u64;
+        self.blocks.entry(address).or_insert_with(visit).runs += sum.lanes;
     }
 
     /// A line has run as often as its busiest block, in each inlined copy.

@@ -28,7 +28,7 @@ pub use launch::{
 };
 pub use machine::{Extent, ItemState, Scene};
 pub use memory::{Buffer, Contents, HostMemory, Touch};
-pub use observer::{Event, Interests, Observer};
+pub use observer::{Event, Interests, Observer, Sum};
 pub use pipe::Pipe;
 pub use program::Program;
 

@@ -5,7 +5,7 @@
 
 use crate::{Launch, Program, Scene};
 use kernlens_evidence::Evidence;
-use kernlens_ir::{Block, Function, Inst, Line, Op};
+use kernlens_ir::{Block, Function, Inst, Line, Op, Space};
 use rustc_hash::FxHashSet;
 use std::sync::{Mutex, MutexGuard};
 
@@ -18,6 +18,11 @@ pub struct Interests {
     pub accesses: bool,
     /// Lines, findings and text as they happen, variables that can be read, and a focus.
     pub debugging: bool,
+    /// [`Event::Sum`], which costs far less than an event for each run of a block.
+    pub sums: bool,
+    /// What sums do not tell of a GPU's warps: the other runs of blocks, and accesses that may reach global or local
+    /// memory. A lone lane's loads and stores are mostly summed up as [`Event::Repeats`].
+    pub warps: bool,
 }
 
 impl Interests {
@@ -27,14 +32,19 @@ impl Interests {
             instructions: self.instructions | other.instructions,
             accesses: self.accesses | other.accesses,
             debugging: self.debugging | other.debugging,
+            sums: self.sums | other.sums,
+            warps: self.warps | other.warps,
         }
     }
 
     pub(crate) fn cover(self, op: &Op) -> bool {
         match op {
             Op::Line(_) | Op::Keep | Op::Const(_) => false,
-            Op::Load(_) | Op::Store(_) | Op::Copy { .. } | Op::Fill { .. } | Op::Atomic(_) | Op::AsyncCopy { .. } => {
+            Op::Load(access) | Op::Store(access) if matches!(access.space, Space::Private | Space::Constant) => {
                 self.accesses || self.instructions
+            }
+            Op::Load(_) | Op::Store(_) | Op::Copy { .. } | Op::Fill { .. } | Op::Atomic(_) | Op::AsyncCopy { .. } => {
+                self.accesses || self.instructions || self.warps
             }
             Op::Barrier(_) | Op::WaitEvents => self.accesses || self.instructions,
             _ => self.instructions,
@@ -42,7 +52,18 @@ impl Interests {
     }
 }
 
-/// It concerns the active lanes of its scene, unless it names one.
+/// The runs of a block in one batch, since its last sum.
+#[derive(Clone, Copy, Default)]
+pub struct Sum {
+    pub lanes: u64,
+    /// The lanes of each run in sixteens, rounded up.
+    pub chunks: u64,
+    /// Runs of one lane; and, for [`Interests::warps`], those of the whole batch after which it stayed together.
+    pub alone: u64,
+    pub whole: u64,
+}
+
+/// It concerns the active lanes of its scene, unless it names one or is a sum.
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
     /// A batch of one or more work-groups starts, or has finished.
@@ -60,6 +81,18 @@ pub enum Event<'a> {
     Instruction {
         function: &'a Function,
         inst: &'a Inst,
+    },
+    /// These two come whenever a batch pauses or ends.
+    Sum {
+        function: &'a Function,
+        block: Block,
+        sum: Sum,
+    },
+    /// A load or store that has been shown has run again, this many times with one lane.
+    Repeats {
+        function: &'a Function,
+        inst: &'a Inst,
+        times: u64,
     },
     /// It is about to run. If the focus changes while several lanes are here, they are all shown this line again.
     Line(Line),
@@ -92,6 +125,7 @@ pub trait Observer: Send {
 /// The observer of one pass, and how it has changed the order of work.
 pub struct Audience<'a> {
     observer: &'a Mutex<dyn Observer>,
+    pub interests: Interests,
     course: Mutex<Course>,
 }
 
@@ -106,7 +140,8 @@ pub struct Course {
 
 impl<'a> Audience<'a> {
     pub fn new(observer: &'a Mutex<dyn Observer>) -> Self {
-        Self { observer, course: Mutex::default() }
+        let interests = observer.lock().expect("no observer panicked").interests();
+        Self { observer, interests, course: Mutex::default() }
     }
 
     pub fn observer(&self) -> MutexGuard<'a, dyn Observer + 'static> {

@@ -1,6 +1,6 @@
 //! A module that is ready to run, with the state that outlives a launch.
 
-use crate::plan::{Plan, Variant};
+use crate::plan::{Plan, Provider, Variant};
 use crate::stage::Stage;
 use crate::{Buffer, BufferView, Contents, Control, Error, Launch, NdRange, Outcome, Settings, family};
 use kernlens_evidence::Location;
@@ -85,6 +85,15 @@ impl Program {
     /// Finds out whether one of the module's kernels can run, without launching it.
     pub fn prepare(&self, kernel: &Kernel) -> Result<(), Error> {
         self.plan(kernel, Variant::default()).map(drop)
+    }
+
+    /// For each argument of a launch, whether its code holds a way to write through it.
+    pub fn may_write(&self, launch: &Launch, settings: &Settings, control: &Control) -> Result<Vec<bool>, Error> {
+        let plan = self.plan(launch.kernel, Variant::of(launch, settings, control))?;
+        let written = || plan.objects.iter().filter(|object| object.usage.is_written());
+        let is_named = |index| written().any(|object| object.provider == Provider::Parameter(index));
+        let any = plan.enqueues || plan.stray_usage.is_written();
+        Ok((0..launch.arguments.len()).map(|index| any || is_named(index)).collect())
     }
 
     /// Also runs the program's constructors if they have not run, and the kernels that this one enqueues.

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Command {
-    /// Files that each describe one launch; or two .json reports, to compare their profiles
+    /// Files that each describe one launch; or a .json report, to show its profile; or two, to compare them
     #[arg(required = true, value_name = "FILE.sim")]
     files: Vec<PathBuf>,
 
@@ -118,8 +118,15 @@ impl Profiling {
 
 impl Command {
     pub fn run(self) -> Status {
-        let is_report = |file: &PathBuf| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-        let result = if self.files.iter().any(is_report) { self.compare() } else { self.measure() };
+        let find = |end: &str| self.files.iter().find(|it| it.extension().is_some_and(|it| it.eq_ignore_ascii_case(end)));
+        let result = match (find("cl"), find("json")) {
+            (Some(source), _) => Err(Failure::bad_input(format_args!(
+                "{0}: a profile needs a launch; `kernlens check --emit-sim {0}` writes a .sim file to start from",
+                source.display()
+            ))),
+            (None, Some(_)) => self.review(),
+            (None, None) => self.measure(),
+        };
         result.unwrap_or_else(|failure| failure.tell(false))
     }
 
@@ -131,17 +138,18 @@ impl Command {
         Ok(Sim { files, global_mem: false, shard: None, options }.run_with(Some(profiling)))
     }
 
-    fn compare(self) -> Result<Status, Failure> {
-        let ([before, after], None, None) = (&self.files[..], &self.gates.baseline, self.options.report_files().next())
-        else {
-            return Err(Failure::bad_input(
-                "to compare profiles, give two .json reports, and no `--baseline` or `--report`",
-            ));
+    /// Of stored profiles.
+    fn review(self) -> Result<Status, Failure> {
+        let (before, after) = match (&self.files[..], &self.gates.baseline, self.options.report_files().next()) {
+            ([after], before, None) => (before.as_ref(), after),
+            ([before, after], None, None) => (Some(before), after),
+            _ => return Err(Failure::bad_input("give one .json report or two, counting `--baseline`, and no `--report`")),
         };
-        let (profile, gates) = (read(after)?, Gates { baseline: Some(before.clone()), ..self.gates.clone() });
+        let (profile, gates) = (read(after)?, Gates { baseline: before.cloned(), ..self.gates.clone() });
         let empty = Profiling::new(profile.device, &gates, true)?;
         let profiling = Profiling { profile, ..empty };
-        let failures = print(&profiling.comparison()).into_iter().chain(profiling.failures());
+        let text = before.map_or_else(|| kernlens_profile::summary(&profiling.profile), |_| profiling.comparison());
+        let failures = print(&text).into_iter().chain(profiling.failures());
         Ok(failures.map(|failure| failure.tell(false)).fold(Status::Clean, Status::max))
     }
 }

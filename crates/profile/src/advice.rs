@@ -9,12 +9,22 @@ use crate::{Device, Profile};
 const OF_KERNEL: f64 = 0.01;
 const OF_PLACE: f64 = 0.25;
 const MOST_PADDING: u64 = 8;
+const MOST_SUBJECTS: usize = 4;
 
 pub struct Advice<'a> {
     pub file: &'a str,
     pub line: u32,
-    pub text: String,
+    /// The accesses that it is about, if any.
+    subjects: Vec<String>,
+    finding: String,
     wasted: u64,
+}
+
+impl Advice<'_> {
+    pub fn text(&self) -> String {
+        let colon = if self.subjects.is_empty() { "" } else { ": " };
+        format!("{}{colon}{}", self.subjects.join(", "), self.finding)
+    }
 }
 
 /// Such as "read of `a[i]`": as the source has it, or else by the variable's name.
@@ -28,10 +38,10 @@ pub fn subject(profile: &Profile, access: &Access) -> String {
     }
 }
 
-/// The distance in bytes between most neighbouring lanes, if they have one.
+/// The distance in bytes between most neighbouring lanes, if they have one. Idle lanes lie between the others.
 fn stride(pattern: &Pattern) -> Option<u64> {
     let pairs = pattern.lanes().zip(pattern.lanes().skip(1));
-    let mut steps: Vec<_> = pairs.map(|(a, b)| a.1.abs_diff(b.1)).collect();
+    let mut steps: Vec<_> = pairs.map(|(a, b)| a.1.abs_diff(b.1) / (b.0 - a.0) as u64).collect();
     steps.sort_unstable();
     steps.chunk_by(u64::eq).find(|same| 2 * same.len() > steps.len()).map(|same| same[0])
 }
@@ -39,10 +49,10 @@ fn stride(pattern: &Pattern) -> Option<u64> {
 /// The shortest row with which the same subscripts conflict the least, if that is better.
 fn padded_row(device: Device, pattern: &Pattern) -> Option<u64> {
     let (length, element) = pattern.row.filter(|&(length, element)| length * element > 0)?;
+    let lanes = pattern.lanes().fold(0, |lanes, (lane, _)| lanes | 1 << lane);
     let wasted = |padding: u64| {
-        let moved =
-            pattern.lanes().map(|(lane, at)| (lane, at.wrapping_add(at / (length * element) * padding * element)));
-        device.passes(moved, pattern.size).wasted
+        let moved = |at: u64| at.wrapping_add(at / (length * element) * padding * element);
+        device.passes(lanes, |lane| pattern.offsets[lane].map_or(0, moved), pattern.size).wasted
     };
     let aligned = (0..=MOST_PADDING).filter(|padding| (padding * element).is_multiple_of(pattern.size));
     aligned.min_by_key(|&padding| wasted(padding)).filter(|&padding| padding > 0).map(|padding| length + padding)
@@ -62,6 +72,7 @@ fn on_banks(device: Device, pattern: &Pattern) -> String {
 
 fn on_sectors(device: Device, access: &Access) -> String {
     let (pattern, counts) = (&access.worst, &access.counts);
+    let has_gaps = pattern.lanes().zip(pattern.lanes().skip(1)).any(|(a, b)| b.0 > a.0 + 1);
     let cure = match stride(pattern) {
         Some(stride) if stride > 4 * device.sector_bytes() => format!(
             "neighbouring work-items are {} bytes apart; let the first id pick the column, or go through a local tile",
@@ -70,6 +81,7 @@ fn on_sectors(device: Device, access: &Access) -> String {
         Some(stride) if stride > pattern.size => format!(
             "neighbouring work-items are {stride} bytes apart; give each field an array of its own, or move whole vectors"
         ),
+        Some(_) if has_gaps => "idle lanes leave gaps; let the work-items that take part be neighbours".into(),
         Some(_) => format!("runs are short or start inside a sector; align them to {} bytes", device.sector_bytes()),
         None => "the addresses are scattered; sort or group the indices".into(),
     };
@@ -98,7 +110,8 @@ fn of_access<'a>(profile: &'a Profile, access: &'a Access) -> Option<Advice<'a>>
     Some(Advice {
         file: &access.file,
         line: access.line,
-        text: format!("{}: {text}", subject(profile, access)),
+        subjects: vec![subject(profile, access)],
+        finding: text,
         wasted,
     })
 }
@@ -118,7 +131,8 @@ fn of_idle_lanes<'a>(device: Device, kernel: &'a KernelProfile) -> Option<Advice
     Some(Advice {
         file: &line.file,
         line: line.line,
-        text: format!("{} of lanes are active; {cause}", percent(Some(active))),
+        subjects: Vec::new(),
+        finding: format!("{} of lanes are active; {cause}", percent(Some(active))),
         wasted,
     })
 }
@@ -127,7 +141,19 @@ fn of_idle_lanes<'a>(device: Device, kernel: &'a KernelProfile) -> Option<Advice
 pub fn advise<'a>(profile: &'a Profile, kernel: &'a KernelProfile) -> Vec<Advice<'a>> {
     let all =
         kernel.accesses.iter().filter_map(|it| of_access(profile, it)).chain(of_idle_lanes(profile.device, kernel));
-    let mut advice: Vec<_> = all.filter(|it| it.wasted as f64 >= OF_KERNEL * kernel.totals.turns() as f64).collect();
+    let mut advice: Vec<Advice> = Vec::new();
+    for new in all {
+        match advice.iter_mut().find(|it| (it.file, it.line, &it.finding) == (new.file, new.line, &new.finding)) {
+            Some(known) => {
+                known.wasted += new.wasted;
+                let is_new = |it: &String| known.subjects.len() < MOST_SUBJECTS && !known.subjects.contains(it);
+                let subject = new.subjects.into_iter().find(is_new);
+                known.subjects.extend(subject);
+            }
+            None => advice.push(new),
+        }
+    }
+    advice.retain(|it| it.wasted as f64 >= OF_KERNEL * kernel.totals.turns() as f64);
     advice.sort_by_key(|it| std::cmp::Reverse(it.wasted));
     advice
 }

@@ -67,9 +67,8 @@ pub struct Pattern {
     pub wasted: u64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
 pub enum Transfer {
     Write,
     Read,
@@ -83,6 +82,18 @@ pub enum Transfer {
 pub enum Step {
     Launch { kernel: String, global_size: [u64; 3], local_size: [u64; 3], global_bytes: u64 },
     Transfer { kind: Transfer, bytes: u64 },
+}
+
+impl Transfer {
+    pub(crate) fn describe(self) -> &'static str {
+        match self {
+            Self::Write => "write, host to device",
+            Self::Read => "read, device to host",
+            Self::Copy => "copy on the device",
+            Self::Fill => "fill on the device",
+            Self::Map => "map",
+        }
+    }
 }
 
 impl Pattern {

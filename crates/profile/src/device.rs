@@ -1,5 +1,6 @@
 //! What one warp's access to memory costs on each kind of GPU. Caches are not modelled.
 
+use crate::warps::{distinct, each_bit};
 use serde::{Deserialize, Serialize};
 
 const BANKS: u64 = 32;
@@ -60,37 +61,42 @@ impl Device {
         Peaks { name, gigaflops, gigabytes }
     }
 
-    /// For aligned accesses of `size` bytes, which is a power of two. The addresses are left sorted.
-    pub(crate) fn sectors(self, addresses: &mut [u64], size: u64) -> Cost {
-        addresses.sort_unstable();
+    /// For aligned accesses of `size` bytes, which is a power of two. `lanes` has a bit for each that takes part.
+    #[inline]
+    pub(crate) fn sectors(self, lanes: u64, address: impl Fn(usize) -> u64, size: u64) -> Cost {
         let shift = self.sector_bytes().ilog2();
-        let (mut sectors, mut distinct) = (1, 1);
-        for pair in addresses.windows(2) {
-            sectors += u64::from(pair[0] >> shift != pair[1] >> shift);
-            distinct += u64::from(pair[0] != pair[1]);
+        let (mut last, mut sectors, mut elements) = (address(lanes.trailing_zeros() as usize), 1, 1);
+        // Most addresses ascend, and then equal ones are neighbours.
+        let ascends = each_bit(lanes).skip(1).map(&address).all(|next| {
+            sectors += u64::from(next >> shift != last >> shift);
+            elements += u64::from(next != last);
+            std::mem::replace(&mut last, next) <= next
+        });
+        if !ascends {
+            let leaders = distinct(lanes, |lane| address(lane) >> shift);
+            sectors = leaders.count_ones().into();
+            elements = if leaders == lanes { lanes } else { distinct(lanes, &address) }.count_ones().into();
         }
-        Cost { taken: sectors, wasted: sectors.saturating_sub((distinct * size).div_ceil(1 << shift)) }
+        Cost { taken: sectors, wasted: sectors.saturating_sub((elements * size).div_ceil(1 << shift)) }
     }
 
     /// The banks serve 128 bytes' worth of lanes at a time. Lanes that want the same word share it.
-    pub(crate) fn passes(self, lanes: impl Iterator<Item = (usize, u64)>, size: u64) -> Cost {
+    #[inline]
+    pub(crate) fn passes(self, mut lanes: u64, address: impl Fn(usize) -> u64, size: u64) -> Cost {
         let unit = size.max(BANK_BYTES).ilog2();
-        let (slots, together) = ((BANKS * BANK_BYTES) >> unit, (BANKS * BANK_BYTES).ilog2() - unit);
-        let (mut cost, mut lanes) = (Cost::default(), lanes.peekable());
-        while let Some(&(first, _)) = lanes.peek() {
-            let (mut words, mut count, mut used) = ([0; BANKS as usize], 0, 0u32);
-            while let Some((_, address)) = lanes.next_if(|&(lane, _)| lane >> together == first >> together) {
-                words[count] = address >> unit;
-                used |= 1 << (words[count] & (slots - 1));
-                count += 1;
+        let (together, word) = ((BANKS * BANK_BYTES) >> unit, |lane| address(lane) >> unit);
+        let bank = |lane| (word(lane) & (together - 1)) as usize % BANKS as usize;
+        let mut cost = Cost::default();
+        while lanes != 0 {
+            let phase = lanes & ((1 << together) - 1) << (u64::from(lanes.trailing_zeros()) & !(together - 1));
+            let used = each_bit(phase).fold(0u32, |used, lane| used | 1 << bank(lane));
+            let mut depths = [0u8; BANKS as usize];
+            if used.count_ones() != phase.count_ones() && self.has_banks() {
+                each_bit(distinct(phase, word)).for_each(|lane| depths[bank(lane)] += 1);
             }
-            let mut depths = [0; BANKS as usize];
-            if used.count_ones() as usize != count && self.has_banks() {
-                words[..count].sort_unstable();
-                words[..count].chunk_by(u64::eq).for_each(|same| depths[(same[0] & (slots - 1)) as usize] += 1);
-            }
-            let passes = depths.into_iter().fold(1, u64::max);
+            let passes = u64::from(depths.into_iter().fold(1, u8::max));
             cost = Cost { taken: cost.taken + passes, wasted: cost.wasted + passes - 1 };
+            lanes &= !phase;
         }
         cost
     }
@@ -106,19 +112,21 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(9);
         for _ in 0..500 {
             let (size, reach) = (1 << random.u32(0..5), 1 << random.u32(0..10));
-            let lanes = (0..32).map(|lane| (lane, size * random.u64(..reach), lane == 5 || random.bool()));
-            let lanes: Vec<(usize, u64)> = lanes.filter(|it| it.2).map(|it| (it.0, it.1)).collect();
+            let mut addresses: Vec<_> = (0..64).map(|_| size * random.u64(..reach)).collect();
+            addresses[..random.usize(..90).min(64)].sort_unstable();
+            let (mask, address) = (random.u64(..) | 1 << 5, |lane: usize| addresses[lane]);
+            let lanes: Vec<_> = each_bit(mask).map(|lane| (lane, address(lane))).collect();
             let units = |lanes: &[(usize, u64)], unit: u64| -> BTreeSet<u64> {
                 lanes.iter().flat_map(|&(_, at)| at..at + size).map(|byte| byte / unit).collect()
             };
-            let mut addresses: Vec<_> = lanes.iter().map(|lane| lane.1).collect();
-            assert_eq!(Device::Nvidia.sectors(&mut addresses, size).taken, units(&lanes, 32).len() as u64);
+            let (taken, least) = (units(&lanes, 32).len() as u64, units(&lanes, 1).len().div_ceil(32) as u64);
+            assert_eq!(Device::Nvidia.sectors(mask, address, size), Cost { taken, wasted: taken - least });
             let width = 128 / size.max(4) as usize;
             let phases = lanes.chunk_by(|a, b| a.0 / width == b.0 / width).map(|phase| units(phase, 4));
             let deepest =
                 |words: BTreeSet<u64>| (0..32).map(|bank| words.iter().filter(|&it| it % 32 == bank).count()).max();
             assert_eq!(
-                Device::Nvidia.passes(lanes.iter().copied(), size).taken,
+                Device::Nvidia.passes(mask, address, size).taken,
                 phases.flat_map(deepest).sum::<usize>() as u64
             );
         }

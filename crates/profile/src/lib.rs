@@ -1,7 +1,8 @@
 //! Counts what a kernel would cost on a GPU, line by line.
 //!
 //! A launch runs twice: as written, which gives findings and coverage, and optimised on copies of its memory, which
-//! gives the costs. [`meter`] cuts the second run's lanes into warps, and [`device`] has the rules for a warp's access.
+//! gives the costs. [`meter`] and [`traffic`] cut the second run's lanes into warps, and [`device`] has the rules for a
+//! warp's access.
 
 mod advice;
 mod compare;
@@ -13,6 +14,7 @@ mod meter;
 mod page;
 mod profiler;
 mod text;
+mod traffic;
 mod warps;
 
 pub use compare::{Budget, compare, grown};

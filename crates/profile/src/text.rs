@@ -82,7 +82,7 @@ pub fn summary(profile: &Profile) -> String {
             let _ = writeln!(text, "  {part:>4}  {}:{:<4} {source}", line.file, line.line);
         }
         for it in advice::advise(profile, kernel).iter().take(MOST_LINES) {
-            let _ = write!(text, "\n  {}:{}: {}\n", it.file, it.line, it.text);
+            let _ = write!(text, "\n  {}:{}: {}\n", it.file, it.line, it.text());
         }
         text.push('\n');
     }

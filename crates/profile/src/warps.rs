@@ -6,7 +6,6 @@ use kernlens_engine::Scene;
 pub struct Warps {
     /// The first lane of each, and a bit for each lane that it has.
     spans: Vec<(usize, u64)>,
-    lanes: usize,
     /// The size of the batch's groups, and their number.
     layout: ([u64; 3], usize),
 }
@@ -27,6 +26,27 @@ pub fn each_bit(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
+/// One of the lanes for each key that they have. Lanes claim a slot by a hash of their key, and those that lose theirs
+/// to another key try again, which is several times faster than sorting.
+#[inline]
+pub fn distinct(mut lanes: u64, key: impl Fn(usize) -> u64) -> u64 {
+    const SLOTS: usize = 1024;
+    let slot = |key: u64| (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOTS.ilog2())) as usize;
+    let (mut owners, mut keys, mut leaders) = ([0u8; SLOTS], [0; 64], 0);
+    while lanes != 0 {
+        for lane in each_bit(lanes) {
+            keys[lane] = key(lane);
+            owners[slot(keys[lane])] = lane as u8;
+        }
+        for lane in each_bit(std::mem::take(&mut lanes)) {
+            let owner = usize::from(owners[slot(keys[lane])]) % 64;
+            leaders |= 1 << owner;
+            lanes |= u64::from(keys[owner] != keys[lane]) << lane;
+        }
+    }
+    leaders
+}
+
 impl Warps {
     /// Returns whether lanes lie otherwise than in the batch before.
     pub fn follow(&mut self, scene: &Scene, width: usize) -> bool {
@@ -38,7 +58,6 @@ impl Warps {
             group.clone().step_by(width).map(move |first| (first, u64::MAX >> (64 - width.min(group.end - first))))
         };
         self.spans = scene.groups().flat_map(cut).collect();
-        self.lanes = scene.groups().last().map_or(0, |group| group.end);
         true
     }
 
@@ -48,12 +67,7 @@ impl Warps {
         self.spans.iter().map(|&(first, own)| (first, bits_from(lanes, first) & own)).filter(|&(_, bits)| bits != 0)
     }
 
-    #[inline]
-    pub fn count_active(&self, scene: &Scene) -> u64 {
-        match scene.active_count() {
-            1 => 1,
-            count if count == self.lanes => self.spans.len() as u64,
-            _ => self.among(scene.active_words()).count() as u64,
-        }
+    pub fn count(&self) -> u64 {
+        self.spans.len() as u64
     }
 }

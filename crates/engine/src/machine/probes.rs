@@ -2,10 +2,10 @@
 
 use super::scene::Scene;
 use super::{Machine, Pause};
-use crate::Event;
 use crate::findings::Spot;
 use crate::plan::{Node, Probe, Site};
-use kernlens_ir::{Line, Terminator};
+use crate::{Event, Interests, Sum};
+use kernlens_ir::{Block, Function, Line, Op, Space, Terminator};
 use kernlens_lanes::Mask;
 
 /// Empty in a batch that is not observed.
@@ -20,15 +20,36 @@ pub struct Observed {
     pub repeating: Mask,
     /// The lanes that take the first edge of a branch, if its condition is not uniform.
     pub taking: Mask,
+    /// By site. `open` lists those that have run since the last pause.
+    tallies: Vec<Tally>,
+    open: Vec<(Site, Probe)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    /// Its lanes and chunks leave out those that ran alone.
+    sum: Sum,
+    is_open: bool,
+    /// Whether a run of one lane is only counted.
+    is_quiet: bool,
 }
 
 impl Observed {
     pub fn spot(&self, lane: usize) -> Option<Spot> {
-        self.common_spot.or(self.spots[lane])
+        self.common_spot.or(*self.spots.get(lane)?)
+    }
+
+    fn open(&mut self, site: Site, probe: Probe, is_quiet: bool) -> &mut Sum {
+        let tally = &mut self.tallies[site as usize];
+        if !tally.is_open {
+            (tally.is_open, tally.is_quiet) = (true, is_quiet);
+            self.open.push((site, probe));
+        }
+        &mut tally.sum
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
     #[inline]
     pub(super) fn is_debugged(&self) -> bool {
         self.pass.audience.is_some() && self.stage.plan.is_for_debugging
@@ -43,12 +64,16 @@ impl Machine<'_> {
     #[cold]
     pub fn show_start(&mut self) {
         let none = Mask::none(self.geometry.lanes);
+        let Observed { mut tallies, open, .. } = std::mem::take(&mut self.observed);
+        tallies.resize(self.stage.plan.sites.len(), Tally::default());
         self.observed = Observed {
-            spots: vec![None; self.geometry.lanes],
+            spots: vec![None; if self.is_debugged() { self.geometry.lanes } else { 0 }],
             common_spot: None,
             finished: none.clone(),
             repeating: none,
             taking: Mask::default(),
+            tallies,
+            open,
         };
         self.pass.audience.iter().for_each(|audience| _ = audience.course().unfinished.insert(self.batch.index));
         self.show(Event::BatchBegin, None, None);
@@ -58,6 +83,7 @@ impl Machine<'_> {
     #[cold]
     pub fn show_pause(&mut self, pause: &Pause) {
         let Some(audience) = &self.pass.audience else { return };
+        self.show_sums();
         match pause {
             Pause::Finished => {
                 self.show_printed();
@@ -80,24 +106,74 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn probe(&mut self, node: &Node, probe: Probe) {
-        if self.pass.audience.is_none() {
-            return;
-        }
+    fn function_at(&self, site: Site) -> &'a Function {
         let plan = self.stage.plan;
-        let function = &plan.functions[plan.sites[node.site as usize].function as usize];
+        &plan.functions[plan.sites[site as usize].function as usize]
+    }
+
+    fn show_sums(&mut self) {
+        let Some(audience) = &self.pass.audience else { return };
+        let mut observer = audience.observer();
+        while let Some((site, probe)) = self.observed.open.pop() {
+            let (function, sum) = (self.function_at(site), std::mem::take(&mut self.observed.tallies[site as usize]).sum);
+            let sum = Sum { lanes: sum.lanes + sum.alone, chunks: sum.chunks + sum.alone, ..sum };
+            let event = match probe {
+                Probe::Block(block) => Event::Sum { function, block, sum },
+                Probe::Instruction(value) => Event::Repeats { function, inst: &function.insts[value], times: sum.alone },
+                Probe::Finish => unreachable!("it has no sum"),
+            };
+            observer.notice(event, &Scene { machine: self, here: Some(site), node: None });
+        }
+    }
+
+    #[inline]
+    pub(super) fn probe(&mut self, node: &Node, probe: Probe) {
+        match self.observed.tallies.get_mut(node.site as usize) {
+            Some(tally) if tally.is_quiet && self.active.count == 1 => tally.sum.alone += 1,
+            Some(_) => self.show_probe(node, probe),
+            None => {}
+        }
+    }
+
+    #[inline(never)]
+    fn show_probe(&mut self, node: &Node, probe: Probe) {
+        let Some(audience) = &self.pass.audience else { return };
+        let (function, interests) = (self.function_at(node.site), audience.interests);
         match probe {
             Probe::Instruction(value) => {
-                self.show(Event::Instruction { function, inst: &function.insts[value] }, Some(node.site), Some(node))
+                let inst = &function.insts[value];
+                // Through a generic pointer, the next run may reach another kind of memory.
+                let is_plain = matches!(inst.op, Op::Load(it) | Op::Store(it) if it.space != Space::Generic);
+                if self.active.count == 1 && is_plain && !(interests.accesses || interests.instructions) {
+                    self.observed.open(node.site, probe, true);
+                }
+                self.show(Event::Instruction { function, inst }, Some(node.site), Some(node))
             }
-            Probe::Block(block) => {
-                let taken = self.count_edges(node, &function.blocks[block].terminator);
-                self.show(Event::Block { function, block, taken: &taken }, Some(node.site), Some(node));
-            }
+            Probe::Block(block) => self.pass_block(node, function, block, interests),
             Probe::Finish => {
                 self.observed.finished.add(&self.active.mask);
                 self.show(Event::Finish, Some(node.site), None);
             }
+        }
+    }
+
+    fn pass_block(&mut self, node: &Node, function: &Function, block: Block, interests: Interests) {
+        let (count, terminator) = (self.active.count as u64, &function.blocks[block].terminator);
+        let taken = (interests.blocks || interests.warps).then(|| self.count_edges(node, terminator));
+        let stays_together = taken.as_ref().is_some_and(|taken| taken.iter().all(|&it| it == 0 || it == count));
+        let is_whole = stays_together && self.active.count == self.everyone.count;
+        if interests.sums {
+            let sum = self.observed.open(node.site, Probe::Block(block), !interests.blocks);
+            if count == 1 {
+                sum.alone += 1;
+            } else {
+                sum.lanes += count;
+                sum.chunks += count.div_ceil(16);
+                sum.whole += u64::from(is_whole);
+            }
+        }
+        if let Some(taken) = taken.filter(|_| interests.blocks || (count > 1 && !is_whole)) {
+            self.show(Event::Block { function, block, taken: &taken }, Some(node.site), Some(node));
         }
     }
 

@@ -73,11 +73,16 @@ impl<'a> Scene<'a> {
         (shape.form != Form::Lanes).then_some((shape.base, shape.strides))
     }
 
-    /// Puts that pointer's address at the place of each active lane.
-    pub fn pointers(&self, index: usize, addresses: &mut Vec<u64>) {
-        let (machine, Some(node)) = (self.machine, self.node) else { return };
-        addresses.resize(machine.geometry.lanes, 0);
-        machine.active.mask.iter().for_each(|lane| addresses[lane] = machine.value(node.inputs[index], lane));
+    /// That pointer's address at the place of each active lane. `spare` holds them unless a register does.
+    pub fn pointers<'s>(&'s self, index: usize, spare: &'s mut Vec<u64>) -> &'s [u64] {
+        let (machine, Some(node)) = (self.machine, self.node) else { return &[] };
+        let pointer = node.inputs[index];
+        if machine.registers.form(pointer) == Form::Lanes {
+            return kernlens_lanes::lanes_of(machine.registers.lanes(pointer));
+        }
+        spare.resize(machine.geometry.lanes, 0);
+        machine.active.mask.iter().for_each(|lane| spare[lane] = machine.value(pointer, lane));
+        spare
     }
 
     /// Of each of the batch's work-groups.

@@ -19,8 +19,19 @@ const HEAD: &str = concat!(
     include_str!("style.css"),
     "</style></head><body>",
 );
-const COLUMNS: [&str; 9] =
-    ["Runs", "Operations", "Lanes", "Bytes", "Requests", "Sectors", "Coalesced", "Conflicts", "Share"];
+/// Each with what it means.
+const COLUMNS: [(&str, &str); 10] = [
+    ("Runs", "Work-items that ran the line, as it is written"),
+    ("Operations", "Of all work-items, in optimised code"),
+    ("Lanes", "The share of a warp's lanes that are active"),
+    ("Diverged", "The share of branches that split their warp"),
+    ("Bytes", "Of global and local memory"),
+    ("Requests", "To global and local memory, by whole warps"),
+    ("Sectors", "Of global memory that the requests touch"),
+    ("Coalesced", "The share of sectors that the bytes would need if they lay together"),
+    ("Conflicts", "Bank conflicts, and atomics that wait for another of their warp"),
+    ("Share", "Of the kernel's warp operations, sectors and conflicts"),
+];
 /// Lines this near to code are shown with it.
 const CONTEXT: u32 = 3;
 const MOST_PICTURES: usize = 6;
@@ -47,6 +58,7 @@ fn cells(profile: &Profile, kernel: &KernelProfile, line: &LineProfile) -> [Stri
         grouped(line.executions),
         count(it.operations),
         part(it.active_lanes(profile.device.warp())),
+        part(share(it.divergent_branches, it.branches).filter(|&share| share > 0.0)),
         count(it.global_bytes + it.local_bytes),
         count(it.global_requests + it.local_requests),
         count(it.global_sectors),
@@ -72,7 +84,7 @@ impl Section<'_> {
             it.line.saturating_sub(CONTEXT).max(1)..=it.line.saturating_add(1).min(last).max(it.line)
         };
         let shown: BTreeSet<_> = lines.iter().flat_map(near).collect();
-        let heads: String = COLUMNS.iter().map(|name| format!("<th>{name}</th>")).collect();
+        let heads: String = COLUMNS.iter().map(|(name, meaning)| format!("<th title=\"{meaning}\">{name}</th>")).collect();
         let _ = write!(
             html,
             "<div class=\"scroll\"><table class=\"source\"><tr><th></th><th class=\"text\">{}</th>{heads}</tr>",
@@ -94,7 +106,7 @@ impl Section<'_> {
                 finding.locations.first().is_some_and(|at| (&*at.file, at.line) == (file, number))
             };
             let advice = self.advice.iter().filter(|it| (it.file, it.line) == (file, number));
-            let advice = advice.map(|it| format!("<p class=\"advice\">{}</p>", prose(&it.text)));
+            let advice = advice.map(|it| format!("<p class=\"advice\">{}</p>", prose(&it.text())));
             let notes: String = self.findings.iter().filter(is_here).map(|it| finding_note(it)).chain(advice).collect();
             html.push_str("</tr>\n");
             if !notes.is_empty() {
@@ -151,7 +163,7 @@ fn timeline(html: &mut String, steps: &[Step]) {
                     sizes(*local_size)
                 ),
             ),
-            Step::Transfer { kind, .. } => ("transfer", kind.to_string()),
+            Step::Transfer { kind, .. } => ("transfer", kind.describe().into()),
         };
         let (bytes, width) = (grouped(size(step)), 300.0 * share(size(step), most).unwrap_or(0.0));
         let bar = format!("<div class=\"bar\" style=\"width:{width:.0}px\"></div>");

@@ -3,7 +3,7 @@
 use crate::Device;
 use crate::counts::{Counts, share};
 use crate::data::Access;
-use crate::text::grouped;
+use crate::text::{grouped, percent};
 use kernlens_report::plural;
 use std::fmt::Write;
 
@@ -71,7 +71,8 @@ pub fn pattern(device: Device, access: &Access) -> String {
     let height = |offset: u64| if shows_banks { offset / 4 % 32 } else { offset - start };
     let top = if shows_banks { 31 } else { offsets().map(height).fold(device.sector_bytes(), u64::max) };
     let inset = |part: f64| 0.04 + 0.92 * part;
-    let class = if pattern.wasted > 0 { "bad" } else { "good" };
+    let collides = access.counts.atomic_collisions > 0;
+    let class = if pattern.wasted > 0 || collides { "bad" } else { "good" };
     let mark = |(lane, offset): (usize, u64)| {
         let place = point(inset(lane as f64 / (width - 1) as f64), inset(height(offset) as f64 / top as f64));
         dot(class, place, 2.6, &format!("lane {lane}: byte {offset}"))
@@ -79,9 +80,21 @@ pub fn pattern(device: Device, access: &Access) -> String {
     let lanes = [0, width / 2, width - 1].map(|lane| (inset(lane as f64 / (width - 1) as f64), lane.to_string()));
     let heights = vec![(inset(0.0), "0".into()), (inset(1.0), grouped(top))];
     let caption = match (access.is_local, shows_banks) {
+        _ if collides => {
+            let waiting = percent(share(access.counts.atomic_collisions, access.counts.atomics));
+            format!("{} against lane: {waiting} of these atomics collide", if shows_banks { "bank" } else { "byte" })
+        }
         (_, true) => format!("bank against lane: {}", plural(pattern.wasted, "conflict")),
         (true, _) => "byte against lane".into(),
         _ => format!("byte against lane: {}, {} wasted", plural(pattern.taken, "sector"), pattern.wasted),
     };
-    plot("pattern", &pattern.lanes().map(mark).collect::<String>(), [lanes.into(), heights], &caption)
+    let mut marks: String = pattern.lanes().map(mark).collect();
+    // The axis is scaled to the addresses, so a stride shows only beside the slope of a coalesced request.
+    if !access.is_local && pattern.wasted > 0 {
+        let packed = ((width - 1) as u64 * pattern.size) as f64 / top as f64;
+        let [(x1, y1), (x2, y2)] = [(0.0, 0.0), (packed.recip().min(1.0), packed.min(1.0))].map(|(x, y)| point(inset(x), inset(y)));
+        let _ = write!(marks, "<polyline class=\"ideal\" points=\"{x1:.1},{y1:.1} {x2:.1},{y2:.1}\"/>");
+        let _ = write!(marks, "<text x=\"{x2:.1}\" y=\"{:.1}\" text-anchor=\"end\">if coalesced</text>", (y2 - 6.0).max(TOP + 12.0));
+    }
+    plot("pattern", &marks, [lanes.into(), heights], &caption)
 }

@@ -17,11 +17,14 @@ impl Lowering<'_> {
     pub(super) fn probe_block(&mut self, block: Block, is_kernel: bool) {
         let Some(interests) = self.variant.interests else { return };
         let terminator = &self.function.blocks[block].terminator;
-        if interests.blocks {
-            let selector = terminator.operand().filter(|_| terminator.edges().len() > 1);
+        let shows_edges = interests.blocks || interests.warps;
+        if shows_edges || interests.sums {
+            let selector = terminator.operand().filter(|_| shows_edges && terminator.edges().len() > 1);
             self.e.act(Action::Probe(Probe::Block(block)), selector.map(|value| self.scalar(value)).as_slice(), &[]);
         }
         if is_kernel && matches!(terminator, Terminator::Return(_) | Terminator::Unreachable) {
+            // A probe's tally is found by its site, so no two may share one.
+            self.e.move_to(self.function.blocks[block].position);
             self.e.act(Action::Probe(Probe::Finish), &[], &[]);
         }
     }
