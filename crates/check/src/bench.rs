@@ -1,5 +1,6 @@
 //! Runs made-up launches within a budget of steps, with buffers that grow until they are large enough.
 
+use crate::contents::Data;
 use crate::trial::{Purpose, Subject, Trial};
 use crate::usage::Usage;
 use crate::{Example, Request};
@@ -18,6 +19,11 @@ use std::time::Instant;
 
 /// The first and the greatest sizes, in bytes.
 const BUFFER_SIZES: Range<u64> = 64 << 10..16 << 20;
+/// For each work-item of a large range, which only a pin gives; and the most that this may come to.
+const ITEM_SIZES: Range<u64> = 16..256;
+const MOST_PINNED_SIZE: u64 = 1 << 30;
+/// No buffer is meant to reach this far: the index has wrapped around.
+const WILD_OFFSET: i64 = 1 << 31;
 const LOCAL_SIZES: Range<u64> = 4 << 10..32 << 10;
 const MOST_TEXELS: u64 = 1 << 18;
 /// A larger buffer is not kept for later launches, which it would slow.
@@ -30,7 +36,9 @@ const MOST_BUDGETS: u64 = 3;
 struct Meter {
     coverage: Coverage,
     steps: u64,
+    /// Where it stops, and how far that moves on when a batch ends.
     budget: u64,
+    renewal: Option<u64>,
     interrupt: Arc<AtomicBool>,
     stop: Arc<AtomicBool>,
 }
@@ -46,6 +54,9 @@ impl Observer for Meter {
 
     fn notice(&mut self, event: Event, scene: &Scene) {
         self.coverage.notice(event, scene);
+        if let (Event::BatchEnd, Some(renewal)) = (event, self.renewal) {
+            self.budget = self.steps + renewal;
+        }
         if let Event::Sum { function, block, sum } = event {
             self.steps += (function.blocks[block].insts.len() as u64 + 4) * sum.chunks;
             if self.steps > self.budget || self.interrupt.load(Relaxed) {
@@ -97,6 +108,10 @@ fn spans(outcome: &Outcome, argument: &Argument) -> [Option<Range<u64>>; 2] {
     })
 }
 
+fn size_for(trial: &Trial, item_size: u64) -> u64 {
+    trial.shape.range.global.into_iter().fold(item_size, u64::saturating_mul).min(MOST_PINNED_SIZE)
+}
+
 impl<'a> Bench<'a> {
     pub fn new(
         program: &'a Program,
@@ -123,7 +138,7 @@ impl<'a> Bench<'a> {
     }
 
     pub fn has_budget(&self) -> bool {
-        let has_steps = self.steps < self.request.steps.saturating_mul(MOST_BUDGETS);
+        let has_steps = self.steps < self.request.steps().saturating_mul(MOST_BUDGETS);
         has_steps && self.runs.len() < MOST_LAUNCHES && !self.request.interrupt.load(Relaxed)
     }
 
@@ -137,7 +152,14 @@ impl<'a> Bench<'a> {
         if let Some(known) = self.runs.iter().position(|run| run.trial == trial) {
             return Ok(known);
         }
-        let mut run = self.launch(trial, purpose, self.sizes.clone())?;
+        let first_size = |index: usize| match self.subject.kernel.parameters[index].kind {
+            ParameterKind::Pointer(Space::Global) => {
+                self.sizes[index].max(size_for(&trial, self.subject.element_size(index).min(ITEM_SIZES.start)))
+            }
+            _ => self.sizes[index],
+        };
+        let sizes = self.subject.parameters().map(first_size).collect();
+        let mut run = self.launch(trial, purpose, sizes)?;
         while let Some(sizes) = self.grown(&run).filter(|_| run.has_ended) {
             run = self.launch(run.trial, purpose, sizes)?;
         }
@@ -148,6 +170,28 @@ impl<'a> Bench<'a> {
         }
         self.runs.push(run);
         Ok(self.runs.len() - 1)
+    }
+
+    /// The parameter whose buffer a fault lies outside of, and the offset.
+    pub fn overrun(&self, evidence: &Evidence) -> Option<(usize, i64)> {
+        let Fault::OutOfBounds { element, bound: Bound::Object { .. }, .. } = &evidence.fault else { return None };
+        let is_it = |&index: &usize| element.is_buffer && self.subject.name(index) == element.object;
+        self.subject.parameters().find(is_it).map(|index| (index, element.offset))
+    }
+
+    /// The buffer, if the fault is only that it has not grown far enough.
+    pub fn lacks_room(&self, run: &Run, evidence: &Evidence) -> Option<usize> {
+        let (buffer, offset) = self.overrun(evidence)?;
+        let most = match self.subject.kernel.parameters[buffer].kind {
+            ParameterKind::Pointer(Space::Local) => self.subject.limits.local_memory as i64,
+            _ => WILD_OFFSET,
+        };
+        ((0..most).contains(&offset) && self.subject.fixed_size(&run.trial, buffer).is_none()).then_some(buffer)
+    }
+
+    pub fn is_cut_short(&self, run: usize, buffer: usize) -> bool {
+        let run = &self.runs[run];
+        run.evidence.iter().any(|evidence| self.lacks_room(run, evidence) == Some(buffer))
     }
 
     /// `None` if no fault can be cured by more memory.
@@ -172,7 +216,7 @@ impl<'a> Bench<'a> {
                 ParameterKind::Image(shape) => {
                     (2, 1 << (MOST_TEXELS.ilog2() / (shape.dimensions() as u32 + u32::from(shape.is_array()))))
                 }
-                _ => (8, BUFFER_SIZES.end),
+                _ => (8, BUFFER_SIZES.end.max(size_for(&run.trial, ITEM_SIZES.end))),
             };
             if needed <= most && subject.fixed_size(&run.trial, index).is_none() {
                 sizes[index] = (run.sizes[index] * factor).max(2 * needed).max(sizes[index]).min(most);
@@ -195,7 +239,9 @@ impl<'a> Bench<'a> {
         let (start, stop) = (Instant::now(), Arc::<AtomicBool>::default());
         let mut control = Control::new(stop.clone(), request.timeout.and_then(|timeout| start.checked_add(timeout)));
         let (coverage, interrupt) = (Coverage::default(), request.interrupt.clone());
-        let meter = Arc::new(Mutex::new(Meter { coverage, steps: 0, budget: request.steps, interrupt, stop }));
+        let (budget, renews) = (request.steps(), request.steps.is_none() && self.subject.has_pinned_range());
+        let meter = Meter { coverage, steps: 0, budget, renewal: renews.then_some(budget), interrupt, stop };
+        let meter = Arc::new(Mutex::new(meter));
         control.observer = Some(meter.clone());
         let (launch, settings) = (Launch::new(kernel, range, &arguments), Settings { threads: 1, ..request.settings });
         let outcome = fresh.as_ref().unwrap_or(self.program).run(&launch, &settings, &control)?;
@@ -215,12 +261,15 @@ impl<'a> Bench<'a> {
         Ok(Run { trial, purpose, record, has_ended, evidence: outcome.evidence, reached, touched, sizes })
     }
 
-    pub fn example(&self, run: &Run) -> Result<Example, Error> {
+    /// With `is_plain`, buffers hold ones unless their contents steer the kernel, which makes a file that can be edited.
+    pub fn example(&self, run: &Run, is_plain: bool) -> Result<Example, Error> {
         let size = |index: usize| match self.subject.kernel.parameters[index].kind {
             ParameterKind::Pointer(Space::Global | Space::Constant) => run.extent(index),
             _ => run.sizes[index],
         };
         let sizes: Vec<_> = self.subject.parameters().map(size).collect();
-        Ok(Example { range: run.trial.shape.range, arguments: self.arguments(&run.trial, &sizes)? })
+        let data = if is_plain && !self.subject.usage.steering.data { Data::Ones } else { run.trial.data };
+        let arguments = self.arguments(&Trial { data, ..run.trial.clone() }, &sizes)?;
+        Ok(Example { range: run.trial.shape.range, arguments })
     }
 }

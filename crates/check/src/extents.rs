@@ -74,9 +74,9 @@ fn names(bench: &Bench, buffer: usize, runs: &[&Run]) -> Vec<Term> {
         |text: String, value: &dyn Fn(&Run) -> i64| Term { text, values: runs.iter().map(|it| value(it)).collect() };
     let matters =
         |&index: &usize| subject.is_integer(index) && (used.addresses | used.control).scalars & bit(index) != 0;
-    let scalars = subject.parameters().filter(matters).take(MOST_SCALARS);
+    let scalars = subject.parameters().filter(matters).flat_map(|index| subject.components(index)).take(MOST_SCALARS);
     let mut names: Vec<_> =
-        scalars.map(|index| term(subject.name(index).into(), &|run| subject.value(&run.trial, index))).collect();
+        scalars.map(|it| term(subject.component_name(it), &|run| subject.value(&run.trial, it))).collect();
     names.retain(|term| term.values.iter().any(|&value| value > 1));
     let dimensions = runs[0].trial.shape.range.dimensions as usize;
     let sizes: [(&str, Sizes); 2] = [("global_size", |it| it.global), ("num_groups", NdRange::groups)];
@@ -103,6 +103,9 @@ fn describe(bench: &Bench, base: usize, buffer: usize, way: usize) -> Option<Str
     }
     if bench.subject.usage.parameters[buffer].addresses.data {
         return Some(format!("`{name}` where the data leads"));
+    }
+    if bench.is_cut_short(base, buffer) {
+        return Some(format!("`{name}` further than a made-up buffer grows"));
     }
     let spans: Vec<_> = runs.iter().flat_map(|run| run.touched[buffer][way].clone()).collect();
     let start = spans.iter().map(|span| span.start / size).min()?;

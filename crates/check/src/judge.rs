@@ -8,9 +8,10 @@ use crate::bench::{Bench, Run};
 use crate::flow::{Sources, bit};
 use crate::trial::Purpose;
 use crate::usage::{Role, Site};
-use kernlens_evidence::{Bound, Evidence, Fault, Kind, Location, Misuse, Space, Usage};
+use kernlens_evidence::{Element, Evidence, Fault, Kind, Location, Misuse, Space, Usage};
 use kernlens_ir::ParameterKind;
 use kernlens_report::{Finding, Severity, plural};
+use rustc_hash::FxHashSet;
 
 fn locations(evidence: &Evidence) -> impl Iterator<Item = &Location> {
     [Some(&evidence.place), evidence.fault.other_place()].into_iter().flatten().filter_map(|place| place.first())
@@ -20,6 +21,20 @@ fn identity(evidence: &Evidence) -> (Kind, Vec<(&str, u32, u32)>) {
     let mut places: Vec<_> = locations(evidence).map(|at| (&*at.file, at.line, at.column)).collect();
     places.sort();
     (evidence.fault.kind(), places)
+}
+
+/// Launches with other values show one mistake in many guises: races between the same two lines, or one use of several
+/// unset values. It is told once.
+fn lines(evidence: &Evidence) -> (Kind, Vec<(&str, u32, u32)>) {
+    let (kind, mut places) = identity(evidence);
+    match kind {
+        Kind::DataRace => places.iter_mut().for_each(|place| place.2 = 0),
+        Kind::Uninitialized => {
+            places = Vec::from_iter(evidence.place.first().map(|at| (&*at.file, at.line, at.column)))
+        }
+        _ => {}
+    }
+    (kind, places)
 }
 
 /// The made-up values that may decide a fault. Without debug information, any may.
@@ -47,12 +62,6 @@ pub fn dependence(bench: &Bench, evidence: &Evidence) -> Site {
     Site { operands, control }
 }
 
-/// The parameter whose buffer a fault lies outside of.
-fn overrun_buffer(bench: &Bench, evidence: &Evidence) -> Option<usize> {
-    let Fault::OutOfBounds { element, bound: Bound::Object { .. }, .. } = &evidence.fault else { return None };
-    bench.subject.parameters().find(|&index| element.is_buffer && bench.subject.name(index) == element.object)
-}
-
 fn is_independent(bench: &Bench, evidence: &Evidence) -> bool {
     let (subject, Site { operands, control }) = (&bench.subject, dependence(bench, evidence));
     let knows_range = !subject.pins.global.is_empty();
@@ -66,7 +75,7 @@ fn is_independent(bench: &Bench, evidence: &Evidence) -> bool {
             .any(|it| *it.variable.name == *name && matches!(it.kind, ParameterKind::Image(_)))
     };
     let holds_for_kind = match &evidence.fault {
-        Fault::OutOfBounds { element, .. } if let Some(buffer) = overrun_buffer(bench, evidence) => {
+        Fault::OutOfBounds { element, .. } if let Some((buffer, _)) = bench.overrun(evidence) => {
             // A global offset moves every global id.
             let is_bound_known = element.offset < 0 || subject.pinned[buffer].is_some();
             is_bound_known && is_unguarded && (knows_range || operands.group_ids == 0)
@@ -96,20 +105,35 @@ fn always(bench: &Bench, evidence: &Evidence) -> Option<usize> {
     let has = |run: &Run, at: &Location| {
         files.iter().any(|(id, file)| file.path == at.file && run.reached.contains(&(id, at.line)))
     };
-    let reaching = || bench.runs.iter().filter(|run| run.has_ended && locations(evidence).all(|at| has(run, at)));
     let shows = |run: &Run| run.evidence.iter().any(|other| identity(other) == wanted);
-    reaching().all(shows).then(|| reaching().count())
+    // Where races are all that is wrong, a group that reads what nobody has written is too small to be an alibi.
+    let only_races = |run: &Run| shows(run) && run.evidence.iter().all(|it| it.fault.kind() == Kind::DataRace);
+    let fits_somewhere = bench.runs.iter().any(only_races);
+    let is_unfit = |run: &Run| fits_somewhere && run.purpose == Purpose::Alibi && !shows(run) && lacks_neighbours(run);
+    let reaches = |run: &&Run| run.has_ended && !is_unfit(run) && locations(evidence).all(|at| has(run, at));
+    let reaching = || bench.runs.iter().filter(reaches);
+    Some(reaching().count()).filter(|&count| count > 0 && reaching().all(shows))
+}
+
+fn lacks_neighbours(run: &Run) -> bool {
+    let is_local = |element: &Option<Element>| element.as_ref().is_some_and(|it| it.space == Space::Local);
+    run.evidence.iter().any(|it| match &it.fault {
+        Fault::Uninitialized { origin, .. } => origin.iter().any(|origin| is_local(&origin.element)),
+        _ => false,
+    })
 }
 
 /// Made-up values easily lead outside a buffer, or disagree with each other. That says nothing about the kernel.
 fn is_worth_telling(bench: &Bench, run: &Run, evidence: &Evidence) -> bool {
-    let (operands, buffer) = (dependence(bench, evidence).operands, overrun_buffer(bench, evidence));
+    let (operands, buffer) = (dependence(bench, evidence).operands, bench.overrun(evidence).map(|it| it.0));
     let strays = buffer.is_some()
         || matches!(evidence.fault, Fault::WildPointer { .. } | Fault::OutsideImage { .. } | Fault::Overflow { .. });
     let is_fixed = buffer.is_some_and(|buffer| bench.subject.fixed_size(&run.trial, buffer).is_some());
     let is_steered = operands.data || operands.scalars != 0;
     match run.purpose {
-        _ if !run.has_ended => false,
+        _ if bench.lacks_room(run, evidence).is_some() => false,
+        // It may be why no launch ends.
+        _ if !run.has_ended => !operands.data && bench.runs.iter().all(|run| !run.has_ended),
         Purpose::Survey | Purpose::Alibi => false,
         _ if is_fixed && !operands.data => true,
         // Every pointer in made-up data is null.
@@ -146,8 +170,8 @@ pub fn has_errors(bench: &Bench, base: usize) -> bool {
 }
 
 /// Errors come first. Each has the number of its run.
-pub fn findings(bench: &Bench, base: usize) -> Vec<(Finding, usize)> {
-    let word = |(evidence, run): (&Evidence, usize)| {
+pub fn findings<'a>(bench: &'a Bench, base: usize) -> Vec<(Finding, usize)> {
+    let word = |(evidence, run): (&'a Evidence, usize)| {
         let mut finding = Finding::new(evidence, &bench.subject.kernel.name);
         let launch = bench.subject.describe(&bench.runs[run].trial);
         let proof = proof(bench, evidence);
@@ -158,9 +182,10 @@ pub fn findings(bench: &Bench, base: usize) -> Vec<(Finding, usize)> {
             }
             None => format!("assumed: {launch}"),
         });
-        (finding, run)
+        (finding, run, lines(evidence))
     };
     let mut findings: Vec<_> = faults(bench, base).into_iter().map(word).collect();
-    findings.sort_by_key(|(finding, _)| finding.severity == Severity::Warning);
-    findings
+    findings.sort_by_key(|(finding, ..)| finding.severity == Severity::Warning);
+    let mut told = FxHashSet::default();
+    findings.into_iter().filter_map(|(finding, run, lines)| told.insert(lines).then_some((finding, run))).collect()
 }

@@ -25,17 +25,24 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-pub const DEFAULT_STEPS: u64 = 10_000_000;
+const DEFAULT_STEPS: u64 = 10_000_000;
 
 pub struct Request {
     pub settings: Settings,
     pub pins: Pins,
-    /// For each launch. A step is one instruction for up to 16 work-items.
-    pub steps: u64,
+    /// For each launch. A step is one instruction for up to 16 work-items. The default is for each batch of groups
+    /// instead, if pins say how many there are.
+    pub steps: Option<u64>,
     pub timeout: Option<Duration>,
     pub interrupt: Arc<AtomicBool>,
     /// Whether the verdict holds examples.
     pub wants_examples: bool,
+}
+
+impl Request {
+    pub fn steps(&self) -> u64 {
+        self.steps.unwrap_or(DEFAULT_STEPS)
+    }
 }
 
 /// A launch that has not run yet, with buffers no larger than it needs.
@@ -53,6 +60,7 @@ pub struct Verdict {
     pub stopped: Vec<String>,
     /// What was assumed in the launch that suits the kernel best.
     pub assumed: String,
+    /// `None` if a buffer was too short even for that launch.
     pub start: Option<Example>,
     /// Such as "reads `x[0..n)`".
     pub needs: Vec<String>,
@@ -68,14 +76,15 @@ pub fn check(program: &Program, kernel: &Kernel, request: &Request) -> Result<Ve
     let base = search::explore(&mut bench)?;
     let ended = || bench.runs.iter().filter(|run| run.has_ended);
     let stopped = bench.runs.iter().filter(|run| !run.has_ended && run.purpose != trial::Purpose::Alibi);
-    let example = |run: usize| request.wants_examples.then(|| bench.example(&bench.runs[run])).transpose();
-    let findings = judge::findings(&bench, base).into_iter().map(|(finding, run)| Ok((finding, example(run)?)));
+    let example =
+        |run: usize, is_plain| request.wants_examples.then(|| bench.example(&bench.runs[run], is_plain)).transpose();
+    let findings = judge::findings(&bench, base).into_iter().map(|(finding, run)| Ok((finding, example(run, false)?)));
     Ok(Verdict {
         findings: findings.collect::<Result<_, Error>>()?,
         launches: ended().map(|run| run.record.clone()).collect(),
         stopped: stopped.map(|run| bench.subject.describe(&run.trial)).collect(),
         assumed: bench.subject.describe(&bench.runs[base].trial),
-        start: example(base)?,
+        start: example(base, true)?.filter(|_| bench.subject.parameters().all(|it| !bench.is_cut_short(base, it))),
         needs: extents::needs(&bench, base),
         unreached: bench.unreached().collect(),
     })

@@ -23,10 +23,10 @@ pub struct Pin {
 
 /// A pin, once its parameter's type is known.
 pub enum Pinned {
-    /// `number` is the first component of an integer.
+    /// `numbers` are the components, if they are integers.
     Value {
         bytes: Vec<u8>,
-        number: Option<i64>,
+        numbers: Vec<i64>,
     },
     Elements(u64),
     Null,
@@ -77,8 +77,9 @@ impl Pins {
                 let room = (total / size) as usize;
                 let fits = words.len() == 1 || words.len() == room || (words.len(), room) == (3, 4);
                 let parts = parts.filter(|_| fits).ok_or_else(|| refuse(format!("it cannot hold `{text}`")))?;
-                let first = integer(words[0]).filter(|_| number != Number::Float).map(|value| value as i64);
-                Pinned::Value { bytes: parts.into_iter().cycle().take(room).flatten().collect(), number: first }
+                let integers = words.iter().filter_map(|word| integer(word)).filter(|_| number != Number::Float);
+                let numbers = integers.map(|value| value as i64).cycle().take(room).collect();
+                Pinned::Value { bytes: parts.into_iter().cycle().take(room).flatten().collect(), numbers }
             }
             (ParameterKind::Value(_), Some(_), _) => return Err(refuse(format!("give its value, as in `{name}=1`"))),
             _ => return Err(refuse("only numbers and buffers can be pinned".into())),

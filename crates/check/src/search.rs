@@ -2,10 +2,12 @@
 
 use crate::bench::Bench;
 use crate::contents::Data;
+use crate::flow::bit;
 use crate::judge;
-use crate::trial::{Choice, Purpose, Trial};
+use crate::shapes::axes;
+use crate::trial::{Choice, Component, Purpose, Trial};
 use crate::usage::Role;
-use kernlens_engine::Error;
+use kernlens_engine::{Error, NdRange};
 use kernlens_ir::{ParameterKind, Space};
 
 const MOST_CONSTANTS: usize = 8;
@@ -53,7 +55,7 @@ impl Bench<'_> {
     fn find_shape(&mut self) -> Result<usize, Error> {
         let (likely, others) = self.subject.shapes();
         let choices = vec![Choice::FITTING; self.subject.parameters().len()];
-        let first = Trial { shape: likely[0], choices, data: Data::Ascending, counted: Vec::new() };
+        let first = Trial { shape: likely[0], choices, data: Data::Ascending, counted: Vec::new(), count: Vec::new() };
         let mut best = self.run(first.clone(), Purpose::Alibi)?;
         if !self.runs[best].has_ended {
             self.runs[best].purpose = Purpose::Probe;
@@ -97,13 +99,13 @@ impl Bench<'_> {
     /// Changes one at a time, and keeps a value that reaches more lines or cures a fault.
     fn vary_scalars(&mut self, mut base: usize) -> usize {
         let steering = self.subject.usage.steering.scalars;
-        let steers = |&index: &usize| self.subject.is_made_up_number(index) && steering & crate::flow::bit(index) != 0;
+        let steers = |&index: &usize| self.subject.is_made_up_number(index) && steering & bit(index) != 0;
         for index in self.subject.parameters().filter(steers).collect::<Vec<_>>() {
             for choice in self.alternatives(base, index) {
                 let mut trial = self.runs[base].trial.clone();
-                let known = self.subject.value(&trial, index);
+                let known = self.subject.value(&trial, (index, 0));
                 trial.choices[index] = choice;
-                if !self.has_budget() || self.subject.value(&trial, index) == known {
+                if !self.has_budget() || self.subject.value(&trial, (index, 0)) == known {
                     continue;
                 }
                 let Some(run) = self.attempt(trial, Purpose::Probe) else { continue };
@@ -149,38 +151,54 @@ impl Bench<'_> {
         if bounds.is_empty() {
             return;
         }
-        let narrowest = range.local.into_iter().filter(|&side| side > 1).min().unwrap_or(2);
-        bounds
-            .iter()
-            .for_each(|&index| trial.choices[index] = Choice::Fitting(1, -(SHORTFALL.min(narrowest - 1) as i64)));
-        let Some(short) = self.attempt(trial.clone(), Purpose::Probe) else { return };
-        if let (&[count], 1) = (&bounds[..], range.dimensions) {
-            let overrun = self.subject.parameters().filter(|&buffer| self.overruns(buffer, count, [base, short]));
-            trial.counted = overrun.map(|buffer| (buffer, count)).collect();
-            self.attempt(trial, Purpose::Probe);
+        let uses = &self.subject.usage.parameters;
+        let factors = bounds.iter().flat_map(|&index| uses[index].bounded_axes.iter().map(move |it| (index, it.0)));
+        let factors = Vec::from_iter(factors.collect::<std::collections::BTreeSet<_>>());
+        // Each side is the shorter once, since a square hides a mix-up of width and height.
+        for milder in 0..range.dimensions.min(2) as usize {
+            let mut trial = trial.clone();
+            for &index in &bounds {
+                let axis = axes(uses[index].bounded_axes[0].1).next().unwrap_or(0);
+                let most = if axis == milder && range.dimensions > 1 { SHORTFALL - 2 } else { SHORTFALL };
+                trial.choices[index] = Choice::Fitting(1, -(most.min(range.local[axis].max(2) - 1) as i64));
+            }
+            let Some(short) = self.attempt(trial.clone(), Purpose::Probe) else { return };
+            let overrun = self.subject.parameters().filter(|&buffer| self.overruns(buffer, &factors, [base, short]));
+            trial.counted = overrun.collect();
+            if !trial.counted.is_empty() {
+                self.attempt(Trial { count: factors.clone(), ..trial }, Purpose::Probe);
+            }
         }
     }
 
     /// Whether a buffer has just `count` elements touched while that is round, and more once it is not.
-    fn overruns(&self, buffer: usize, count: usize, runs: [usize; 2]) -> bool {
-        let subject = &self.subject;
+    fn overruns(&self, buffer: usize, count: &[Component], runs: [usize; 2]) -> bool {
+        let (subject, uses) = (&self.subject, &self.subject.usage.parameters);
         let [round, short] = runs.map(|run| {
-            let run = &self.runs[run];
+            let (run, range) = (&self.runs[run], self.runs[run].trial.shape.range);
             let elements = run.extent(buffer).div_ceil(subject.element_size(buffer));
-            (elements, subject.value(&run.trial, count) as u64, run.trial.shape.range.global[0])
+            (elements, subject.product(&run.trial, count), range.global.iter().product::<u64>())
         });
+        let (addresses, NdRange { dimensions, global, .. }) =
+            (uses[buffer].addresses, self.runs[runs[1]].trial.shape.range);
         let is_free = subject.pinned[buffer].is_none()
             && subject.kernel.parameters[buffer].kind != ParameterKind::Pointer(Space::Local)
-            && !subject.usage.parameters[buffer].addresses.data;
+            && !addresses.data;
+        // Rows may be meant to lie further apart than they are long. A slip is smaller: two rows or slices at most.
+        let factors = count.iter().fold(0, |all, it| all | bit(it.0));
+        let is_slip = short.0.saturating_sub(short.1) <= 2 * short.2 / global[dimensions as usize - 1];
+        let is_packed = dimensions == 1 || (is_slip && addresses.scalars != 0 && addresses.scalars & !factors == 0);
         // A buffer with an element for each work-item need not be counted by a bound on something else.
-        let is_counted = short.0 < short.2 || subject.usage.parameters[count].guards_range;
-        is_free && round.0 == round.1 && short.0 > short.1 && short.1 > 0 && is_counted
+        let is_counted = short.0 < short.2 || count.iter().all(|it| uses[it.0].guards_range);
+        let is_over = round.0 == round.1 && short.0 > short.1 && short.1 > 0;
+        count.len() == dimensions as usize && is_free && is_packed && is_counted && is_over
     }
 
     /// Launches in which all the sizes differ, so that it shows which of them a buffer's length follows.
     fn survey(&mut self, base: usize) {
         let touches = self.subject.parameters().any(|index| self.runs[base].extent(index) > 0);
-        for round in (0..SURVEYS).filter(|_| touches) {
+        let is_affordable = self.has_budget() || !self.subject.has_pinned_range();
+        for round in (0..SURVEYS).filter(|_| touches && is_affordable) {
             let mut trial = self.runs[base].trial.clone();
             trial.shape = trial.shape.with_groups(|axis| [[4, 5, 6, 7], [3, 2, 4, 1], [1, 3, 2, 2]][axis][round]);
             for (place, index) in self.made_up_integers().into_iter().enumerate() {

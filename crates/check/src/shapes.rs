@@ -1,7 +1,6 @@
 //! The global and work-group sizes that a kernel may have been written for.
 
 use crate::trial::Subject;
-use crate::usage::Role;
 use kernlens_engine::NdRange;
 use kernlens_ir::{Parameter, ParameterKind, Space};
 
@@ -46,10 +45,26 @@ impl Subject<'_> {
 
     /// The least size that the pins leave for an axis.
     fn pinned_extent(&self, axis: usize) -> Option<u64> {
-        let bounds = self.usage.parameters.iter().enumerate();
-        let bounds = bounds.filter(|(_, used)| used.role == Role::Bound && used.bounded_axes.contains(&(1 << axis)));
-        let guards = bounds.filter(|(_, used)| used.guards_range);
-        guards.filter_map(|(index, _)| u64::try_from(self.pinned_number(index)?).ok()).max().filter(|&it| it > 0)
+        let guards = self.usage.parameters.iter().enumerate().filter(|(_, used)| used.guards_range);
+        let bounds = guards.flat_map(|(index, used)| {
+            used.bounded_axes.iter().filter(|it| it.1 == 1 << axis).map(move |it| (index, it.0))
+        });
+        bounds.filter_map(|bound| u64::try_from(self.pinned_number(bound)?).ok()).max().filter(|&it| it > 0)
+    }
+
+    pub fn has_pinned_range(&self) -> bool {
+        !self.pins.global.is_empty() || (0..3).any(|axis| self.pinned_extent(axis).is_some())
+    }
+
+    fn has_local_memory(&self) -> bool {
+        let is_local = |it: &Parameter| it.kind == ParameterKind::Pointer(Space::Local);
+        !self.usage.tiles.is_empty() || self.kernel.parameters.iter().any(is_local)
+    }
+
+    /// A kernel that shares memory, and asks for its local id along some axes, has one work-item along the others.
+    fn group_axes(&self) -> u8 {
+        let live = self.usage.live.local_ids;
+        Some(self.usage.local_axes & live).filter(|&mask| mask != 0).unwrap_or(live)
     }
 
     fn shape(&self, local: [u64; 3]) -> Shape {
@@ -83,14 +98,13 @@ impl Subject<'_> {
     }
 
     fn usual_groups(&self) -> Vec<[u64; 3]> {
-        let mask = self.usage.live.local_ids;
+        let mask = if self.has_local_memory() { self.group_axes() } else { self.usage.live.local_ids };
         USUAL_SIDES[mask.count_ones().max(1) as usize - 1].iter().map(|&side| spread(mask, &[side])).collect()
     }
 
-    /// From the strides of groups and the shapes of local arrays, with and without a halo or padding.
+    /// From the strides of groups and rows, and the shapes of local arrays, with and without a halo or padding.
     fn hinted_groups(&self) -> Vec<[u64; 3]> {
-        let live = self.usage.live.local_ids;
-        let mask = Some(self.usage.local_axes & live).filter(|&mask| mask != 0).unwrap_or(live);
+        let mask = self.group_axes();
         let count = mask.count_ones() as usize;
         let mut hints: Vec<_> = self.usage.group_strides.iter().map(|&stride| vec![stride]).collect();
         for lengths in self.usage.tiles.iter().filter(|_| count > 0) {
@@ -100,6 +114,7 @@ impl Subject<'_> {
             }
             hints.push(vec![((total as f64).powf(1.0 / count as f64) + 1e-9) as u64]);
         }
+        hints.extend(self.usage.rows.iter().map(|&length| vec![length]));
         let exact = hints.iter().map(|sides| spread(mask, sides)).filter(|&local| local != [1; 3]);
         exact.flat_map(|local| [local.map(|side| 1 << side.ilog2()), local]).collect()
     }
@@ -145,8 +160,7 @@ impl Subject<'_> {
         if self.known_group().is_none() {
             let mask = self.usage.live.local_ids;
             // Two work-items are too few for most faults in local memory to show, and it is not meant for so few.
-            let is_local = |it: &Parameter| it.kind == ParameterKind::Pointer(Space::Local);
-            let shares = !self.usage.tiles.is_empty() || self.kernel.parameters.iter().any(is_local);
+            let shares = self.has_local_memory();
             let small = base.range.local.map(|side| (side / 2).clamp(side.min(2), if shares { 4 } else { 2 }));
             let sides = (4..=10).map(|power| spread(mask, &[1 << power]));
             // One axis may be meant to have a single work-item in each group.

@@ -6,7 +6,7 @@ use crate::shapes::{Shape, axes};
 use crate::usage::{Role, Usage};
 use kernlens_engine::image::{Addressing, ChannelOrder, ChannelType, Format, Image, Sampler};
 use kernlens_engine::{Argument, Buffer, BufferView, Contents, Error, Limits, Pipe};
-use kernlens_ir::{ImageShape, Kernel, Module, Number, ParameterKind, Space, Texel, TypeId};
+use kernlens_ir::{ImageShape, Kernel, Module, Number, ParameterKind, SourceType, Space, Texel, TypeId};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -46,9 +46,13 @@ pub struct Trial {
     /// By parameter.
     pub choices: Vec<Choice>,
     pub data: Data,
-    /// Buffers that do not grow, each with the parameter that counts its elements.
-    pub counted: Vec<(usize, usize)>,
+    /// Buffers that do not grow, and the factors of their number of elements.
+    pub counted: Vec<usize>,
+    pub count: Vec<Component>,
 }
+
+/// A parameter, and one of its components. A scalar has one.
+pub type Component = (usize, u8);
 
 /// The kernel, with all that is known of it.
 pub struct Subject<'a> {
@@ -85,8 +89,27 @@ impl Subject<'_> {
         self.number(index).is_some_and(|(number, _)| number != Number::Float)
     }
 
-    pub fn pinned_number(&self, index: usize) -> Option<i64> {
-        if let Some(Pinned::Value { number, .. }) = self.pinned[index] { number } else { None }
+    pub fn pinned_number(&self, (index, component): Component) -> Option<i64> {
+        let Some(Pinned::Value { numbers, .. }) = &self.pinned[index] else { return None };
+        numbers.get(usize::from(component)).copied()
+    }
+
+    /// Of a number, without the padding of a vector of three.
+    pub fn components(&self, index: usize) -> impl Iterator<Item = Component> + Clone + use<> {
+        let count = match self.element(index).map(|ty| &self.module.types[ty]) {
+            Some(&SourceType::Vector { count, .. }) => count as u8,
+            _ => 1,
+        };
+        (0..count).map(move |component| (index, component))
+    }
+
+    /// Such as `n` or `size.y`.
+    pub fn component_name(&self, (index, component): Component) -> String {
+        match (self.components(index).count(), self.name(index)) {
+            (1, name) => name.into(),
+            (..=4, name) => format!("{name}.{}", ['x', 'y', 'z', 'w'][usize::from(component)]),
+            (_, name) => format!("{name}.s{component:x}"),
+        }
     }
 
     fn element(&self, index: usize) -> Option<TypeId> {
@@ -101,10 +124,11 @@ impl Subject<'_> {
         self.element(index).map_or(1, |ty| self.module.types.size(ty).max(1))
     }
 
-    pub fn value(&self, trial: &Trial, index: usize) -> i64 {
+    pub fn value(&self, trial: &Trial, (index, component): Component) -> i64 {
         let (used, global) = (&self.usage.parameters[index], trial.shape.range.global);
         let widest = global.into_iter().fold(1, u64::max);
-        let volume = |&mask: &u8| axes(mask).map(|axis| global[axis]).fold(1, u64::saturating_mul);
+        let volume = |mask: u8| axes(mask).map(|axis| global[axis]).fold(1, u64::saturating_mul);
+        let bounded = used.bounded_axes.iter().filter(|it| it.0 == component).map(|it| volume(it.1));
         let fitting = match used.role {
             _ if !self.is_integer(index) => 1,
             Role::Plain => 1,
@@ -112,7 +136,7 @@ impl Subject<'_> {
             Role::Count => 4,
             Role::Pitch => widest,
             Role::SlicePitch => widest.saturating_mul(widest),
-            Role::Bound => used.bounded_axes.iter().map(volume).min().unwrap_or(widest),
+            Role::Bound => bounded.min().unwrap_or(widest),
         };
         let value = match trial.choices[index] {
             Choice::Fitting(factor, more) => (fitting as i64).saturating_mul(factor).saturating_add(more).max(0),
@@ -124,12 +148,16 @@ impl Subject<'_> {
             }
             _ => i64::MAX,
         };
-        self.pinned_number(index).unwrap_or(value.min(most))
+        self.pinned_number((index, component)).unwrap_or(value.min(most))
+    }
+
+    pub fn product(&self, trial: &Trial, factors: &[Component]) -> u64 {
+        factors.iter().map(|&factor| self.value(trial, factor) as u64).fold(1, u64::saturating_mul)
     }
 
     /// The bytes of a buffer that may not grow.
     pub fn fixed_size(&self, trial: &Trial, index: usize) -> Option<u64> {
-        let counted = trial.counted.iter().find(|pair| pair.0 == index).map(|pair| self.value(trial, pair.1) as u64);
+        let counted = trial.counted.contains(&index).then(|| self.product(trial, &trial.count));
         let elements = if let Some(Pinned::Elements(count)) = self.pinned[index] { Some(count) } else { counted };
         elements.map(|count| count.saturating_mul(self.element_size(index)))
     }
@@ -184,9 +212,10 @@ impl Subject<'_> {
                 Argument::Buffer(BufferView { is_traced: true, ..view })
             }
             (ParameterKind::Value(total), _) => {
-                let ((number, size), value) = (self.number(index).expect("it is a value"), self.value(trial, index));
-                let component = encode(number, size, value, value as f64);
-                Argument::Value(component.into_iter().cycle().take(total as usize).collect())
+                let (number, size) = self.number(index).expect("it is a value");
+                let values = self.components(index).map(|component| self.value(trial, component));
+                let bytes = values.flat_map(|value| encode(number, size, value, value as f64));
+                Argument::Value(bytes.chain(std::iter::repeat(0)).take(total as usize).collect())
             }
             (ParameterKind::Record(total), _) => Argument::Value(
                 self.typed_pattern(index, trial.data).iter().copied().cycle().take(total as usize).collect(),
@@ -213,10 +242,12 @@ impl Subject<'_> {
             vec![format!("global size {}", show(range.global)), format!("group size {}", show(range.local))];
         let steers = |&index: &usize| self.usage.steering.scalars & crate::flow::bit(index) != 0;
         let numbers = self.parameters().filter(|&index| self.is_made_up_number(index)).filter(steers);
-        parts.extend(numbers.map(|index| format!("{} = {}", self.name(index), self.value(trial, index))));
-        parts.extend(
-            trial.counted.iter().map(|&(it, by)| format!("`{}` has {} elements", self.name(it), self.name(by))),
-        );
+        for index in numbers {
+            let values: Vec<_> = self.components(index).map(|it| self.value(trial, it).to_string()).collect();
+            parts.push(format!("{} = {}", self.name(index), values.join(",")));
+        }
+        let count = trial.count.iter().map(|&factor| self.component_name(factor)).collect::<Vec<_>>().join("*");
+        parts.extend(trial.counted.iter().map(|&it| format!("`{}` has {count} elements", self.name(it))));
         parts.extend(self.usage.steering.data.then(|| format!("buffers hold {}", trial.data.describe())));
         parts.join(", ")
     }

@@ -1,10 +1,14 @@
 //! What a kernel's code says about its launches: which ids it uses, and what each parameter is for.
 
 use crate::flow::{Body, Flow, Sources, array_bit, bit};
+use crate::shapes::axes;
 use kernlens_evidence::Place;
 use kernlens_ir::builtin::{Builtin, Integer, Query};
 use kernlens_ir::{Binary, Block, ImageOp, Inst, Kernel, Module, Op, Predicate, SourceType, Space, Texel, Value};
 use rustc_hash::FxHashMap;
+
+/// A smaller constant is more likely the length of a vector than the side of a work-group.
+const SHORTEST_ROW: u64 = 8;
 
 /// What an integer parameter is for. Of several uses, the greatest counts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,8 +30,8 @@ pub enum Role {
 #[derive(Clone, Default)]
 pub struct ParameterUse {
     pub role: Role,
-    /// For each comparison with an id, the axes of that id.
-    pub bounded_axes: Vec<u8>,
+    /// For each comparison with an id: which of its components is compared, and the axes of that id.
+    pub bounded_axes: Vec<(u8, u8)>,
     /// Whether the global id itself is compared with it.
     pub guards_range: bool,
     /// Those that it is compared with.
@@ -65,6 +69,8 @@ pub struct Usage {
     pub tiles: Vec<Vec<u64>>,
     /// Constants that multiply a group's id.
     pub group_strides: Vec<u64>,
+    /// Those that multiply what the first local id is added to, as in `y * 16 + x`.
+    pub rows: Vec<u64>,
     /// Constants that the first global id seems to stay below.
     pub widths: Vec<u64>,
     indexed_arrays: u128,
@@ -72,14 +78,23 @@ pub struct Usage {
 }
 
 impl Body<'_> {
-    /// The instruction that made a value, whatever has been done to its type since.
-    fn origin(&self, mut value: Value) -> (Value, &Inst) {
+    /// The value, or the component of a vector, that this one is a copy of, whatever has been done to its type.
+    fn trace(&self, mut value: Value) -> (Value, u8) {
+        let mut component = 0;
         loop {
-            match &self.function.insts[value] {
-                Inst { op: Op::Read { .. } | Op::Convert(_) | Op::Extract(_), args, .. } => value = args[0],
-                inst => return (value, inst),
-            }
+            let Inst { op, args, .. } = &self.function.insts[value];
+            (value, component) = match *op {
+                Op::Read { .. } | Op::Convert(_) => (args[0], component),
+                Op::Extract(wanted) => (args[0], wanted),
+                Op::Build if usize::from(component) < args.len() => (args[usize::from(component)], 0),
+                _ => return (value, component),
+            };
         }
+    }
+
+    fn origin(&self, value: Value) -> (Value, &Inst) {
+        let (value, _) = self.trace(value);
+        (value, &self.function.insts[value])
     }
 
     fn constant(&self, value: Value) -> Option<i64> {
@@ -94,8 +109,8 @@ impl Body<'_> {
         (is_one && self.function.params().contains(&value)).then(|| sources.scalars.ilog2() as usize)
     }
 
-    /// The parameters that make an expression larger, as `n` does `n / 2 - border`.
-    fn leading(&self, value: Value, depth: u32) -> Vec<usize> {
+    /// The parameters that make an expression larger, as `n` does `n / 2 - border`, each with its component.
+    fn leading(&self, value: Value, depth: u32) -> Vec<(usize, u8)> {
         use Binary::*;
         let inst = self.origin(value).1;
         let sides = match inst.op {
@@ -104,11 +119,19 @@ impl Body<'_> {
             Op::Binary(_) => 1,
             _ => 0,
         };
-        inst.args[..sides].iter().flat_map(|&arg| self.leading(arg, depth - 1)).chain(self.parameter(value)).collect()
+        let own = self.parameter(value).map(|index| (index, self.trace(value).1));
+        inst.args[..sides].iter().flat_map(|&arg| self.leading(arg, depth - 1)).chain(own).collect()
     }
 
     fn is_query(&self, value: Value, query: Query) -> bool {
         self.origin(value).1.op == Op::Builtin(Builtin::Query(query))
+    }
+
+    /// The constant of `product`, if it is added to the first local id.
+    fn row_length(&self, product: &[Value], added: Value) -> Option<u64> {
+        let is_first_id = self.is_query(added, Query::LocalId) && self.values[added].local_ids == 1;
+        let length = product.iter().find_map(|&factor| self.constant(factor)).filter(|_| is_first_id)?;
+        u64::try_from(length).ok().filter(|&length| length >= SHORTEST_ROW)
     }
 
     fn is_global_id(&self, value: Value) -> bool {
@@ -227,7 +250,9 @@ impl Usage {
             }
             Op::Binary(Mul | SignedMul)
             | Op::Builtin(Builtin::Integer { function: Integer::Mul24 | Integer::Mad24, .. }) => {
-                sides().into_iter().for_each(|(own, other)| self.read_product(body, own, other))
+                sides().into_iter().for_each(|(own, other)| self.read_product(body, own, other));
+                let row = inst.args.get(2).and_then(|&added| body.row_length(&inst.args[..2], added));
+                row.into_iter().for_each(|length| add_new(&mut self.rows, length));
             }
             Op::Binary(SignedDiv | SignedRem | UnsignedDiv | UnsignedRem) if body.values[inst.args[0]].ids() != 0 => {
                 self.give(body.parameter(inst.args[1]), Role::Pitch)
@@ -237,11 +262,16 @@ impl Usage {
                 if body.join(&inst.args).ids() != 0 =>
             {
                 let limits = inst.args.iter().filter(|&&arg| body.values[arg].ids() == 0);
-                limits.flat_map(|&arg| body.leading(arg, 2)).for_each(|index| self.give(Some(index), Role::Pitch));
+                limits.flat_map(|&arg| body.leading(arg, 2)).for_each(|(index, _)| self.give(Some(index), Role::Pitch));
             }
             Op::Binary(Add | SignedAdd | Sub | SignedSub) => {
                 let moved = sides().into_iter().filter(|&(_, other)| body.values[other].ids() != 0);
                 moved.for_each(|(own, _)| self.give(body.parameter(own), Role::Offset));
+                for (own, added) in sides() {
+                    let product = Some(body.origin(own).1).filter(|it| matches!(it.op, Op::Binary(Mul | SignedMul)));
+                    let row = product.and_then(|product| body.row_length(&product.args, added));
+                    row.into_iter().for_each(|length| add_new(&mut self.rows, length));
+                }
             }
             Op::Offset { .. } => self.give(body.parameter(inst.args[1]), Role::Offset),
             Op::Subscript { length, .. } if body.is_global_id(inst.args[1]) => add_new(&mut self.widths, length),
@@ -255,13 +285,18 @@ impl Usage {
             direct.into_iter().for_each(|index| add_new(&mut self.parameters[index].constants, constant));
         } else if matches!(predicate, Predicate::Equal | Predicate::NotEqual) || body.values[own].ids() != 0 {
         } else if sources.ids() != 0 && !sources.data {
-            for index in body.leading(own, 3) {
+            for (index, component) in body.leading(own, 3) {
                 self.give(Some(index), Role::Bound);
-                add_new(&mut self.parameters[index].bounded_axes, sources.ids());
+                let bounded = &mut self.parameters[index].bounded_axes;
+                if body.function.type_of(own).is_vector() {
+                    axes(sources.ids()).for_each(|axis| add_new(bounded, (axis as u8, 1 << axis)));
+                } else {
+                    add_new(bounded, (component, sources.ids()));
+                }
                 self.parameters[index].guards_range |= direct.is_some() && body.is_global_id(other);
             }
         } else if !sources.data {
-            body.leading(own, 3).into_iter().for_each(|index| self.give(Some(index), Role::Count));
+            body.leading(own, 3).into_iter().for_each(|(index, _)| self.give(Some(index), Role::Count));
         }
     }
 

@@ -82,7 +82,7 @@ pub enum Event<'a> {
         function: &'a Function,
         inst: &'a Inst,
     },
-    /// These two come whenever a batch pauses or ends.
+    /// These two come whenever a batch pauses or ends, in the order of their first runs.
     Sum {
         function: &'a Function,
         block: Block,

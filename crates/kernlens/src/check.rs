@@ -60,9 +60,18 @@ pub struct Check {
     #[arg(long, value_name = "DIR", num_args = 0..=1, require_equals = true, default_missing_value = "kernlens-sims")]
     emit_sim: Option<PathBuf>,
 
-    /// Stop a launch after this many steps; a step is one instruction for up to 16 work-items
-    #[arg(long, value_name = "N", default_value_t = kernlens_check::DEFAULT_STEPS, value_parser = value_parser!(u64).range(1..))]
-    steps: u64,
+    /// Stop a launch after this many steps; a step is one instruction for up to 16 work-items [default: 10000000, and
+    /// as many again for each group that ends if the size is pinned]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    steps: Option<u64>,
+
+    /// Define a macro, as --build-options can
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    macros: Vec<String>,
+
+    /// Search this folder for headers, likewise
+    #[arg(short = 'I', value_name = "DIR")]
+    include_folders: Vec<String>,
 
     /// Check only the Kth of N even shares of the files; `kernlens merge` joins the shards' reports
     #[arg(long, value_name = "K/N")]
@@ -126,9 +135,19 @@ impl Check {
         self.check_all().unwrap_or_else(|failure| failure.tell(false))
     }
 
+    fn with_flags(&self, mut build_options: String) -> Result<String, Failure> {
+        for (flag, values) in [("-D", &self.macros), ("-I", &self.include_folders)] {
+            for value in values {
+                let _ = write!(build_options, " {flag} {}", shlex::try_quote(value).map_err(Failure::bad_input)?);
+            }
+        }
+        Ok(build_options)
+    }
+
     fn check_all(&self) -> Result<Status, Failure> {
         let (mut session, options) = (Session::new(&self.options, None)?, self.options.run_options());
-        BuildOptions::parse(&options.build_options)?;
+        let build_options = self.with_flags(options.build_options)?;
+        BuildOptions::parse(&build_options)?;
         if options.profile.is_some() || options.has_independent_trips {
             return Err(Failure::bad_input("`-Mpfi` and `-Mnodepchk` need a real launch; use `kernlens sim`"));
         }
@@ -156,8 +175,7 @@ impl Check {
             wants_examples: self.emit_sim.is_some(),
         };
         let (kernels, parameters, examples) = Default::default();
-        let mut checker =
-            Checker { command: self, request, build_options: options.build_options, kernels, parameters, examples };
+        let mut checker = Checker { command: self, request, build_options, kernels, parameters, examples };
         let mut all_built = true;
         session.each_input(&files, self.shard, |session, file| {
             if let Some(failure) = checker.check_file(file, session).err().filter(|_| !checker.is_interrupted()) {
@@ -246,9 +264,11 @@ impl Checker<'_> {
         session: &mut Session,
     ) -> Result<(), Failure> {
         if verdict.launches.is_empty() {
+            session.take_launches(Vec::new(), verdict.findings.into_iter().map(|it| it.0).collect(), comments);
             return Err(Failure::bad_input(format_args!(
                 "not checked: no launch ended within {} steps\nThe first had {}. Pin what it waits for with `--arg`, or raise `--steps`.",
-                self.request.steps, verdict.assumed
+                self.request.steps(),
+                verdict.assumed
             )));
         }
         let launches = plural(verdict.launches.len() as u64, "launch");

@@ -118,7 +118,8 @@ impl Profiling {
 
 impl Command {
     pub fn run(self) -> Status {
-        let find = |end: &str| self.files.iter().find(|it| it.extension().is_some_and(|it| it.eq_ignore_ascii_case(end)));
+        let find =
+            |end: &str| self.files.iter().find(|it| it.extension().is_some_and(|it| it.eq_ignore_ascii_case(end)));
         let result = match (find("cl"), find("json")) {
             (Some(source), _) => Err(Failure::bad_input(format_args!(
                 "{0}: a profile needs a launch; `kernlens check --emit-sim {0}` writes a .sim file to start from",
@@ -143,7 +144,11 @@ impl Command {
         let (before, after) = match (&self.files[..], &self.gates.baseline, self.options.report_files().next()) {
             ([after], before, None) => (before.as_ref(), after),
             ([before, after], None, None) => (Some(before), after),
-            _ => return Err(Failure::bad_input("give one .json report or two, counting `--baseline`, and no `--report`")),
+            _ => {
+                return Err(Failure::bad_input(
+                    "give one .json report or two, counting `--baseline`, and no `--report`",
+                ));
+            }
         };
         let (profile, gates) = (read(after)?, Gates { baseline: before.cloned(), ..self.gates.clone() });
         let empty = Profiling::new(profile.device, &gates, true)?;

@@ -38,17 +38,38 @@ pub fn write_sim(sim: &Path, program: &Path, build_options: &str, launch: &Launc
     std::fs::write(sim, text)
 }
 
-/// A scalar as text that can be edited, if that keeps its bits.
-fn plain_number(parameter: &Parameter, argument: &Argument) -> Option<String> {
-    let (Argument::Value(bytes), Some(element)) = (argument, Element::named(&parameter.type_name)) else { return None };
+/// Of a scalar or a vector, or of a pointer to one.
+fn element_of(parameter: &Parameter) -> Option<Element> {
+    Element::named(parameter.type_name.trim_end_matches('*').trim_end_matches(|c: char| c.is_ascii_digit()))
+}
+
+/// As text that can be edited, if that keeps its bits.
+fn spell(element: Element, bytes: &[u8]) -> Option<String> {
     let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let text = match element.number {
         Number::Float => format!("{:?}", element.float(bits)),
         Number::Signed => element.signed(bits).to_string(),
         Number::Unsigned => bits.to_string(),
     };
-    let is_exact = bytes.len() as u64 == element.size && element.parse(&text, false) == Some(bits);
-    is_exact.then(|| format!("<size={} {}> {text}", element.size, element.name()))
+    (bytes.len() as u64 == element.size && element.parse(&text, false) == Some(bits)).then_some(text)
+}
+
+fn plain_number(parameter: &Parameter, argument: &Argument) -> Option<String> {
+    let (Argument::Value(bytes), Some(element)) = (argument, element_of(parameter)) else { return None };
+    let texts: Option<Vec<_>> = bytes.chunks(element.size as usize).map(|part| spell(element, part)).collect();
+    Some(format!("<size={} {}> {}", bytes.len(), element.name(), texts?.join(" ")))
+}
+
+/// The type word of a buffer, with its size and value if all its elements are the same, and otherwise its bytes.
+fn contents(parameter: &Parameter, bytes: Vec<u8>) -> (String, Option<Vec<u8>>) {
+    let Some(element) = element_of(parameter).filter(|it| it.check_divides(bytes.len() as u64).is_ok()) else {
+        return ("uchar".into(), Some(bytes));
+    };
+    let mut parts = bytes.chunks(element.size as usize);
+    match parts.next().filter(|&first| parts.all(|other| other == first)).and_then(|same| spell(element, same)) {
+        Some(value) => (format!("size={} {} fill={value}", bytes.len(), element.name()), None),
+        None => (element.name().into(), Some(bytes)),
+    }
 }
 
 fn view_of(argument: &Argument) -> Option<&BufferView> {
@@ -80,8 +101,9 @@ fn describe(launch: &Launch, index: usize, parameter: &Parameter) -> (Vec<String
         Argument::Buffer(view) => {
             let mut words =
                 Vec::from_iter(access(view).filter(|_| parameter.kind == ParameterKind::Pointer(Space::Global)));
-            words.extend(["uchar".into()].into_iter().chain(unset(view)));
-            (words, Some(view.buffer.to_vec()))
+            let (contents, data) = contents(parameter, view.buffer.to_vec());
+            words.extend([contents].into_iter().chain(unset(view)));
+            (words, data)
         }
         Argument::Image(image) => {
             let (order, ty): (&str, &str) = (image.format.order.into(), image.format.ty.into());

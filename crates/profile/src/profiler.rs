@@ -9,8 +9,8 @@ use kernlens_engine::image::Image;
 use kernlens_engine::{Argument, Buffer, Contents, Control, Error, Form, Launch, Pipe, Program, Reachable, Settings};
 use kernlens_ir::{Kernel, Module};
 use rustc_hash::FxHashSet;
-use std::collections::{BTreeMap, BTreeSet};
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, Weak};
 
 pub struct Profiler {
@@ -107,12 +107,20 @@ impl Profiler {
         known[place].1.clone()
     }
 
-    fn assemble(&self, module: &Module, launch: &Launch, meter: Meter, code: &BTreeSet<Line>, executions: BTreeMap<Line, u64>) -> Profile {
+    fn assemble(
+        &self,
+        module: &Module,
+        launch: &Launch,
+        meter: Meter,
+        code: &BTreeSet<Line>,
+        executions: BTreeMap<Line, u64>,
+    ) -> Profile {
         let (name, range, path) = (launch.kernel.name.clone(), launch.range, |file| module.files[file].path.clone());
         let mut kernel =
             KernelProfile { name, launches: 1, work_items: range.global.iter().product(), ..Default::default() };
         let mut lines: BTreeMap<_, _> = code.iter().map(|&line| (line, Counts::default())).collect();
-        for (position, counts) in meter.work.into_iter().chain(meter.traffic.accesses.iter().map(|it| (it.position, it.counts)))
+        for (position, counts) in
+            meter.work.into_iter().chain(meter.traffic.accesses.iter().map(|it| (it.position, it.counts)))
         {
             kernel.totals.add(&counts);
             if position.is_known() && counts != Counts::default() {

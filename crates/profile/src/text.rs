@@ -21,7 +21,8 @@ pub fn percent(share: Option<f64>) -> String {
 }
 
 pub fn heading(kernel: &KernelProfile) -> String {
-    format!("{}, {} work-items", plural(kernel.launches, "launch"), grouped(kernel.work_items))
+    let ending = if kernel.work_items == 1 { "" } else { "s" };
+    format!("{}, {} work-item{ending}", plural(kernel.launches, "launch"), grouped(kernel.work_items))
 }
 
 /// A label and a sentence for each thing that the kernel does.

@@ -178,7 +178,8 @@ impl Traffic {
     /// A lane on its own takes one sector, or one pass, for each piece.
     pub fn repeat(&mut self, function: &Function, inst: &Inst, times: u64) {
         let Some(motion) = Motion::of_inst(function, inst) else { return };
-        let (index, count) = (self.tally(inst, motion, motion.space == Space::Local), times * motion.offsets().count() as u64);
+        let (index, count) =
+            (self.tally(inst, motion, motion.space == Space::Local), times * motion.offsets().count() as u64);
         let cost = Cost { taken: count, wasted: 0 };
         self.accesses[index].add(motion, Requests { count, lanes: count, cost, collisions: 0 });
     }

@@ -64,7 +64,7 @@ impl<'a> Machine<'a> {
     #[cold]
     pub fn show_start(&mut self) {
         let none = Mask::none(self.geometry.lanes);
-        let Observed { mut tallies, open, .. } = std::mem::take(&mut self.observed);
+        let mut tallies = std::mem::take(&mut self.observed.tallies);
         tallies.resize(self.stage.plan.sites.len(), Tally::default());
         self.observed = Observed {
             spots: vec![None; if self.is_debugged() { self.geometry.lanes } else { 0 }],
@@ -73,7 +73,7 @@ impl<'a> Machine<'a> {
             repeating: none,
             taking: Mask::default(),
             tallies,
-            open,
+            open: Vec::new(),
         };
         self.pass.audience.iter().for_each(|audience| _ = audience.course().unfinished.insert(self.batch.index));
         self.show(Event::BatchBegin, None, None);
@@ -114,12 +114,15 @@ impl<'a> Machine<'a> {
     fn show_sums(&mut self) {
         let Some(audience) = &self.pass.audience else { return };
         let mut observer = audience.observer();
-        while let Some((site, probe)) = self.observed.open.pop() {
-            let (function, sum) = (self.function_at(site), std::mem::take(&mut self.observed.tallies[site as usize]).sum);
+        for (site, probe) in std::mem::take(&mut self.observed.open) {
+            let (function, sum) =
+                (self.function_at(site), std::mem::take(&mut self.observed.tallies[site as usize]).sum);
             let sum = Sum { lanes: sum.lanes + sum.alone, chunks: sum.chunks + sum.alone, ..sum };
             let event = match probe {
                 Probe::Block(block) => Event::Sum { function, block, sum },
-                Probe::Instruction(value) => Event::Repeats { function, inst: &function.insts[value], times: sum.alone },
+                Probe::Instruction(value) => {
+                    Event::Repeats { function, inst: &function.insts[value], times: sum.alone }
+                }
                 Probe::Finish => unreachable!("it has no sum"),
             };
             observer.notice(event, &Scene { machine: self, here: Some(site), node: None });

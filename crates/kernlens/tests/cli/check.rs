@@ -57,6 +57,23 @@ kernel void planes(global int *out) {
 kernel void task(global int *total, global const int *in, int n) {
   for (int i = 0; i < n; i++) *total += in[i];
 }
+kernel void volume(global float *v, int3 size) {
+  int3 at = (int3)(get_global_id(0), get_global_id(1), get_global_id(2));
+  if (all(at < size)) v[(at.z * size.y + at.y) * size.x + at.x] = 0;
+}
+kernel void frames(global float *out) { out[get_global_id(1) * 3840 * 2160 + get_global_id(0)] = 1; }
+kernel void row_blur(global const float *in, global float *out, local float *row, int width) {
+  int l = get_local_id(0), i = get_global_id(1) * width + get_global_id(0);
+  row[l] = in[i];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[i] = row[l] + row[l ^ 1];
+}
+kernel void flat_tile(global float *a, local float *tile) {
+  int x = get_local_id(0), y = get_local_id(1);
+  tile[y * 24 + x] = x;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  a[y * 24 + x] = tile[y * 24 + 23 - x];
+}
 kernel void picture(read_only image2d_t in, write_only image2d_t out, sampler_t how) {
   int2 at = (int2)(get_global_id(0), get_global_id(1));
   write_imageui(out, 2 * at, read_imageui(in, how, at - 1));
@@ -73,6 +90,10 @@ fn right_kernels_are_clean_and_say_what_their_buffers_must_hold() {
         "writes `out[0..num_groups)`",
         "`table` where the data leads\n  writes `out[0..3000*global_size-2999)`",
         "global size 1, group size 1",
+        "size = 8,8,8\n  writes `v[0..size.x*size.y*size.z)`",
+        "writes `out` further than a made-up buffer grows",
+        "global size 128x2, group size 64x1",
+        "group size 24x24",
     ] {
         assert!(run.expect(0, "no findings").stdout.contains(need), "{need}:\n{}", run.stdout);
     }
@@ -135,6 +156,49 @@ fn a_fault_is_an_error_only_if_nothing_made_up_decides_it() {
 }
 
 #[test]
+fn a_grid_is_held_to_the_product_of_its_sides() {
+    let grid = |sides: &str, guard: &str, index: &str| {
+        let body = format!("int x = get_global_id(0), y = get_global_id(1); if ({guard}) a[{index}] = 1;");
+        check(&format!("kernel void k(global int *a, {sides}) {{ {body} }}"), &[])
+    };
+    let (sides, inside) = ("int w, int h", "x < w && y < h");
+    for (guard, index) in [("x <= w && y < h", "y * w + x"), (inside, "y * h + x"), (inside, "x * w + y")] {
+        grid(sides, guard, index).expect(0, "`a` has w*h elements");
+    }
+    grid("int2 n", "x < n.x && y <= n.y", "y * n.x + x").expect(0, "`a` has n.x*n.y elements");
+    for index in ["y * w + x", "x * h + y", "y * get_global_size(0) + x", "y * ((w + 7) & ~7) + x"] {
+        grid(sides, inside, index).expect(0, "no findings");
+    }
+}
+
+#[test]
+fn a_missing_barrier_is_one_error_though_a_tiny_group_would_not_race() {
+    let source = "kernel void k(global int *a) {
+      local int tile[64];
+      tile[get_local_id(0)] = 1;
+      a[get_global_id(0)] = tile[63 - get_local_id(0)] + tile[get_local_id(0) ^ 32];
+    }";
+    assert_eq!(check(source, &[]).expect(1, "error[data-race]").findings().len(), 1);
+}
+
+#[test]
+fn a_pinned_size_gets_the_steps_and_the_memory_that_it_needs() {
+    let source = "kernel void k(global float4 *a, uint2 size) {
+      uint x = get_global_id(0), y = get_global_id(1);
+      if (x < size.x && y < size.y) for (int k = 0; k < ROUNDS; k++) a[y * size.x + x].x = k;
+    }";
+    let run = check(source, &["--arg", "size=1200,1000", "-DROUNDS=(4 + 4)", "--local", "240x1"]);
+    assert!(run.expect(0, "no findings").stdout.contains("`a[0..1200000)`"), "{}", run.stdout);
+    check(source, &["--arg", "size=1200,1000", "-D", "ROUNDS=8", "--steps", "9999"]).expect(2, "not checked");
+}
+
+#[test]
+fn the_fault_that_keeps_a_loop_from_ending_is_told() {
+    let source = "kernel void k(global int *a, uint n) { for (uint i = n; i >= 0; i--) a[i] = 0; }";
+    check(source, &["--steps", "100000"]).expect(2, "not checked").expect(2, "writes `a[4294967295]`");
+}
+
+#[test]
 fn a_kernel_that_is_right_for_some_odd_launch_gets_no_error() {
     let source = "
     kernel void pair(global int *out) { int i = get_global_id(0); out[i] = i; out[2 + i] = -i; }
@@ -167,8 +231,9 @@ fn emitted_files_repeat_each_finding_or_run_clean() {
         folder.sim(&[sim]).expect(1, finding["message"].as_str().unwrap());
     }
     let starts: Vec<_> = run.stdout.lines().filter_map(|line| line.strip_prefix("  wrote ")).collect();
-    folder.sim(&starts).expect(0, "no findings in 8 launches");
-    assert!(std::fs::read_to_string(folder.path(starts[0])).unwrap().contains("<size=4 int> 128  # n"));
+    folder.sim(&starts).expect(0, "no findings in 11 launches");
+    let start = std::fs::read_to_string(folder.path(starts[0])).unwrap();
+    assert!(start.contains("<size=512 float fill=1.0>  # y") && start.contains("<size=4 int> 128  # n"), "{start}");
 }
 
 #[test]

@@ -48,6 +48,37 @@ fn each_counter_has_the_value_that_the_rules_give() {
 }
 
 #[test]
+fn a_lane_on_its_own_is_counted_each_time() {
+    let body = "local int4 t[8]; if (l < 2) for (int k = 0; k < a[3000 * l]; k++) { t[k % 8] = k; b[i + k % 7 * 200] += a[k]; }";
+    let totals = totals(body, "128 1 1 64 1 1", "nvidia");
+    // In each group, one lane makes 3000 rounds. Its last test of the condition, and the first of two lanes, add two.
+    let counts = ["local_requests", "local_bytes", "global_requests", "global_sectors", "divergent_branches"];
+    assert_eq!(counts.map(|it| totals[it].as_u64().unwrap()), [6000, 96000, 24002, 24004, 4], "{totals}");
+}
+
+#[test]
+fn the_costed_run_leaves_buffers_alone_even_if_they_are_passed_as_const() {
+    let source = "kernel void k(global const int *a, global const int *b, global int *c) {
+      ((global int *)a)[0] += 1;
+      if (a[0] == 2 && b[0] == 2) atomic_inc(c); else c[1] = 0;
+    }";
+    // The run that came second would take the other path, which the one reports and the other counts.
+    for second in ["<size=4 fill=2>", "<same=a>"] {
+        let folder = Folder::with_kernel(source, &format!("1 1 1 1 1 1 <size=4 fill=1> {second} <size=4 fill=0>"));
+        assert_eq!(profile(&folder, &["k.sim"]).expect(0, "").report["profile"]["kernels"][0]["totals"]["atomics"], 1);
+    }
+}
+
+#[test]
+fn advice_is_given_once_for_a_line_and_knows_idle_lanes_from_strides() {
+    let source = "kernel void k(global int *a) {\n if (get_global_id(0) & 1) a[get_global_id(0)] *= 3; }";
+    let run = profile(&Folder::with_kernel(source, "64 1 1 64 1 1 <size=256 fill=1>"), &["k.sim"]);
+    let advice =
+        "read of `a[get_global_id(0)]`, write of `a[get_global_id(0)]`: 4.0 sectors a request, 50% coalesced; idle";
+    assert!(run.expect(0, "").stdout.contains(advice), "{}", run.stdout);
+}
+
+#[test]
 fn a_warp_never_spans_two_groups() {
     assert_eq!(totals("b[i] = 1;", "100 1 1 40 1 1", "nvidia")["global_requests"], 5);
     assert_eq!(totals("b[i] = 1;", "64 1 1 8 1 1", "nvidia")["global_requests"], 8);
@@ -71,7 +102,10 @@ fn the_advice_cures_the_conflict_and_ci_can_hold_it() {
         compare(&["after.json", "after.json", "--max-growth=0"]).expect(0, "").stdout,
         "kernel `transpose`: no change\n"
     );
-    compare(&["after.json"]).expect(2, "give two .json reports");
+    let stored = compare(&["before.json", "--budget", "bank_conflicts=0"]);
+    assert_eq!(stored.expect(1, "over the budget").stdout, before.stdout);
+    compare(&["after.json"; 3]).expect(2, "give one .json report or two");
+    compare(&["k.cl"]).expect(2, "`kernlens check --emit-sim k.cl` writes a .sim file");
     profile(&folder, &[TRANSPOSE, "--device=amd", "--baseline=after.json"]).expect(2, "counted for nvidia");
     profile(&folder, &[TRANSPOSE, "--budget=other:atomics=0"]).expect(2, "no kernel `other`");
     profile(&folder, &[TRANSPOSE, "--budget=speed=1"]).expect(2, "`speed` is no counter");

@@ -84,7 +84,8 @@ impl Section<'_> {
             it.line.saturating_sub(CONTEXT).max(1)..=it.line.saturating_add(1).min(last).max(it.line)
         };
         let shown: BTreeSet<_> = lines.iter().flat_map(near).collect();
-        let heads: String = COLUMNS.iter().map(|(name, meaning)| format!("<th title=\"{meaning}\">{name}</th>")).collect();
+        let heads: String =
+            COLUMNS.iter().map(|(name, meaning)| format!("<th title=\"{meaning}\">{name}</th>")).collect();
         let _ = write!(
             html,
             "<div class=\"scroll\"><table class=\"source\"><tr><th></th><th class=\"text\">{}</th>{heads}</tr>",
