@@ -94,6 +94,9 @@ impl<'a> Machine<'a> {
         if fitting < count {
             self.sort_out(&Request { skip: fitting.saturating_mul(step).min(1 << 62), ..request }, &mut |_, _| {});
         }
+        if target.object.is_traced && step != 0 {
+            (1..fitting).for_each(|index| self.trace(&target, index * step));
+        }
         Some(Side { target, count: fitting, step })
     }
 

@@ -129,7 +129,7 @@ impl<'a> Machine<'a> {
             is_aligned,
         };
         if object.is_traced {
-            self.trace(&target);
+            self.trace(&target, 0);
         }
         visit(self, &target);
         true
@@ -137,7 +137,7 @@ impl<'a> Machine<'a> {
 
     #[cold]
     #[inline(never)]
-    fn trace(&self, target: &Target) {
+    pub(super) fn trace(&self, target: &Target, shift: u64) {
         let Home::Shared(index) = target.object.home else { return };
         let touch = match target.access {
             Access { writes: false, .. } => Touch::Read,
@@ -145,7 +145,7 @@ impl<'a> Machine<'a> {
             _ => Touch::Write,
         };
         if let Some(trace) = &self.stage.shared[index].trace {
-            let offsets = target.offsets(&self.registers, 0);
+            let offsets = target.offsets(&self.registers, shift);
             offsets.for_each_run(target.access.size, &self.active, &self.geometry, |run| trace.add(touch, run));
         }
     }
