@@ -108,12 +108,13 @@ fn describe(bench: &Bench, base: usize, buffer: usize, way: usize) -> Option<Str
         return Some(format!("`{name}` further than a made-up buffer grows"));
     }
     let spans: Vec<_> = runs.iter().flat_map(|run| run.touched[buffer][way].clone()).collect();
-    let start = spans.iter().map(|span| span.start / size).min()?;
+    let start = spans[0].start / size;
+    let start = if spans.iter().all(|span| span.start / size == start) { start } else { 0 };
     let ends: Vec<_> = spans.iter().map(|span| span.end.div_ceil(size) as i64).collect();
-    let first_end = bench.runs[base].touched[buffer][way].as_ref().map_or(ends[0], |it| it.end.div_ceil(size) as i64);
+    let first = bench.runs[base].touched[buffer][way].as_ref().unwrap_or(&spans[0]);
     let end = (runs.len() >= LEAST_SAMPLES).then(|| formula(&names(bench, buffer, &runs), &ends)).flatten();
     Some(end.map_or_else(
-        || format!("`{name}[{start}..{first_end})` at these sizes"),
+        || format!("`{name}[{}..{})` at these sizes", first.start / size, first.end.div_ceil(size)),
         |end| format!("`{name}[{start}..{end}`"),
     ))
 }

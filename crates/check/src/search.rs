@@ -65,12 +65,13 @@ impl Bench<'_> {
             return Ok(lighter.into_iter().find_map(|trial| self.attempt(trial, Purpose::Probe)).unwrap_or(best));
         }
         for (place, &shape) in likely.iter().chain(&others).enumerate().skip(1) {
-            if self.faults(best) == 0 || !self.has_budget() {
+            let (is_likely, has_gaps) = (place < likely.len(), self.unreached().next().is_some());
+            if (self.faults(best) == 0 && !(is_likely && has_gaps)) || !self.has_budget() {
                 break;
             }
-            let to_beat = if place < likely.len() { self.faults(best) } else { 1 };
             let run = self.attempt(Trial { shape, ..first.clone() }, Purpose::Alibi);
-            best = run.filter(|&run| self.faults(run) < to_beat).unwrap_or(best);
+            let rank = |run: usize| (self.faults(run), std::cmp::Reverse(self.runs[run].reached.len()));
+            best = run.filter(|&run| rank(run) < rank(best) && (is_likely || self.faults(run) == 0)).unwrap_or(best);
         }
         Ok(best)
     }

@@ -126,9 +126,13 @@ impl Subject<'_> {
         if let Some(local) = self.known_group() {
             likely = vec![self.shape(local)];
         } else {
-            // A work-item may fill several elements of a tile.
-            let shares =
-                likely.iter().take(2).flat_map(|it| [2, 4].map(|by| it.range.local.map(|side| side.div_ceil(by))));
+            // A work-item may fill several elements of a tile, along all axes or along one.
+            let tiles = || likely.iter().take(2).map(|it| it.range.local);
+            let even = tiles().flat_map(|local| [2, 4].map(|by| local.map(|side| side.div_ceil(by))));
+            let uneven = tiles().take(1).filter(|local| local[1] > 1).flat_map(|[x, y, z]| {
+                [2, 4, 8].into_iter().flat_map(move |by| [[x, y.div_ceil(by), z], [x.div_ceil(by), y, z]])
+            });
+            let shares = uneven.chain(even);
             let shares = shares.filter(|local| local.iter().product::<u64>() >= 4);
             others = self.runnable(shares.chain(self.usual_groups()));
             if likely.is_empty() {

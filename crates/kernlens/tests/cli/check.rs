@@ -74,6 +74,29 @@ kernel void flat_tile(global float *a, local float *tile) {
   barrier(CLK_LOCAL_MEM_FENCE);
   a[y * 24 + x] = tile[y * 24 + 23 - x];
 }
+kernel void strips(global float *a) {
+  local float tile[32][32];
+  int x = get_local_id(0), y = get_local_id(1);
+  for (int j = 0; j < 32; j += 8) tile[y + j][x] = j;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int j = 0; j < 32; j += 8) a[(y + j) * 32 + x] = tile[x][y + j];
+}
+kernel void last_of_192(global int *out) {
+  local int seen[192];
+  seen[get_local_id(0)] = 1;
+  if (get_local_id(0) == 191)
+    out[get_group_id(0)] = seen[191];
+}
+kernel void staged(global const float *source, global float *target) {
+  local float part[200];
+  event_t done = async_work_group_copy(part, source + 200 * get_group_id(0), 200, 0);
+  wait_group_events(1, &done);
+  done = async_work_group_strided_copy(target + 400 * get_group_id(0), part, 200, 2, 0);
+  wait_group_events(1, &done);
+}
+kernel void window(global int *a, int left, int n) {
+  if (get_global_id(0) < n) a[get_global_id(0) + left] = 1;
+}
 kernel void picture(read_only image2d_t in, write_only image2d_t out, sampler_t how) {
   int2 at = (int2)(get_global_id(0), get_global_id(1));
   write_imageui(out, 2 * at, read_imageui(in, how, at - 1));
@@ -94,6 +117,11 @@ fn right_kernels_are_clean_and_say_what_their_buffers_must_hold() {
         "writes `out` further than a made-up buffer grows",
         "global size 128x2, group size 64x1",
         "group size 24x24",
+        "group size 32x8",
+        "group size 192",
+        "reads `source[0..200*",
+        "writes `target[0..400*global_size-1)`",
+        "writes `a[0..left+n)`",
     ] {
         assert!(run.expect(0, "no findings").stdout.contains(need), "{need}:\n{}", run.stdout);
     }
@@ -231,7 +259,7 @@ fn emitted_files_repeat_each_finding_or_run_clean() {
         folder.sim(&[sim]).expect(1, finding["message"].as_str().unwrap());
     }
     let starts: Vec<_> = run.stdout.lines().filter_map(|line| line.strip_prefix("  wrote ")).collect();
-    folder.sim(&starts).expect(0, "no findings in 11 launches");
+    folder.sim(&starts).expect(0, "no findings in 15 launches");
     let start = std::fs::read_to_string(folder.path(starts[0])).unwrap();
     assert!(start.contains("<size=512 float fill=1.0>  # y") && start.contains("<size=4 int> 128  # n"), "{start}");
 }
