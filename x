@@ -26,6 +26,8 @@ END
 KERNLENS=target/release/kernlens
 SHARED=../shared
 PYTHON_TOOLS=target/python-tools
+# Debian's PyOpenCL belongs to Debian's Python.
+SYSTEM_PYTHON=/usr/bin/python3
 
 has() { command -v "$1" >/dev/null; }
 say() { printf '\n== %s\n' "$*" >&2; }
@@ -113,11 +115,10 @@ lint_python() {
   "$PYTHON_TOOLS/bin/mypy" --no-error-summary
 }
 
-# Debian's PyOpenCL belongs to Debian's Python.
 compare_with_pocl() {
   need_packages pocl-opencl-icd python3-pyopencl
   say "$1 random kernels, beside PoCL"
-  /usr/bin/python3 -B tests/random_kernels/compare.py "$KERNLENS" --count "$1"
+  "$SYSTEM_PYTHON" -B tests/random_kernels/compare.py "$KERNLENS" --count "$1"
 }
 
 soak() {
@@ -179,7 +180,7 @@ on_workloads() {
 compare_clients() {
   build
   need_packages oclgrind pocl-opencl-icd piglit clblast-tests python3-pyopencl python3-pytest python3-mako
-  python3 -B bench/clients/results.py "$KERNLENS" "$@"
+  "$SYSTEM_PYTHON" -B bench/clients/results.py "$KERNLENS" "$@"
 }
 
 compare_with_oclgrind() {

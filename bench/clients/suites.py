@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 import xml.etree.ElementTree as ElementTree
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,7 +11,6 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-SYSTEM_PYTHON = "/usr/bin/python3"  # The one that sees Debian's pyopencl.
 PIGLIT = Path("/usr/lib/x86_64-linux-gnu/piglit")
 CLBLAST_ROUTINES = ["xaxpy", "xdot", "xnrm2", "xgemv", "xgemm", "xtrsm"]
 # Each folder, and the words that put it in its reduced mode.
@@ -70,7 +70,7 @@ def pyopencl(checkout: Path) -> Iterator[Test]:
         for function in dict.fromkeys(re.findall(r"^def (test_\w+)", file.read_text(), re.MULTILINE)):
             name = f"{file.name}::{function}"
             # Isolated, so that the installed module is imported and not the checkout's.
-            pytest = [SYSTEM_PYTHON, "-IB", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junitxml", VERDICT]
+            pytest = [sys.executable, "-IB", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--junitxml", VERDICT]
             yield Test("PyOpenCL", name, [*pytest, name], judge_pytest, file.parent)
 
 
