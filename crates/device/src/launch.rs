@@ -3,12 +3,10 @@
 use crate::hazards::{Actor, Use};
 use crate::program::Compiled;
 use crate::{Caller, Code, Command, Device, Error, Event, Kernel, Memory, MemoryKind, Record, Result, Storage, Trial};
-use crate::{Context, Value, capture, host, refusal, require};
+use crate::{Value, capture, hints, host, refusal, require};
 use kernlens_engine::image::Image;
 use kernlens_engine::{Argument, BufferView, Form, Launch, NdRange, Reachable};
-use kernlens_evidence::Kind;
 use kernlens_ir::{Parameter, ParameterKind, Space, Variable};
-use kernlens_report::Finding;
 use std::sync::Arc;
 
 /// What a launch takes from its kernel object when it is enqueued.
@@ -75,37 +73,6 @@ fn check_size(kernel: &Kernel, range: &NdRange) -> Result {
         return trial(error, true);
     }
     range.check(definition, limits).map_err(|error| refusal!(InvalidGlobalWorkSize, "`global_work_size`: {error}"))
-}
-
-/// A finding counts elements from the start of the allocation, which a shared pointer need not point at.
-fn explain_offsets(finding: &mut Finding, launch: &Launch) {
-    for (parameter, argument) in launch.kernel.parameters.iter().zip(launch.arguments) {
-        let name = &parameter.variable.name;
-        if let Argument::Buffer(BufferView { entry: entry @ 1.., .. }) = argument
-            && finding.message.contains(&format!("`{name}["))
-        {
-            finding.notes.push(format!("`{name}` is counted from its allocation's start, {entry} bytes before it"));
-        }
-    }
-}
-
-/// A pointer that a kernel loads reaches only the shared memory that the host has named.
-fn explain_strays(finding: &mut Finding, context: &Context) {
-    let digits = finding.message.strip_suffix(", which lies in no object").and_then(|start| start.rsplit_once("0x"));
-    let address = digits.and_then(|(_, digits)| u64::from_str_radix(digits, 16).ok());
-    if address.is_some_and(|address| context.svm.around(address).is_some()) {
-        finding.help = Some("it is shared memory; name it in CL_KERNEL_EXEC_INFO_SVM_PTRS of this kernel".into());
-    }
-}
-
-/// A program that writes to coarse-grained memory without a map would not see why it counts as unset.
-fn explain_unmapped(finding: &mut Finding, storages: &[(Arc<Storage>, Arc<str>)]) {
-    let is_source = |(storage, name): &(Arc<Storage>, Arc<str>)| {
-        storage.is_svm && !storage.is_fine_grained && finding.message.contains(&format!("from `{name}["))
-    };
-    if finding.kind == Kind::Uninitialized && storages.iter().any(is_source) {
-        finding.notes.push("the host's writes to coarse-grained shared memory count only while it is mapped".into());
-    }
 }
 
 impl Job {
@@ -220,12 +187,12 @@ impl Job {
                 .record(Record::Failure { message: format!("kernel `{}` cannot run: {error}", kernel.name), is_ours });
             Code::OutOfResources
         })?;
-        for finding in &mut launched.report.findings {
-            explain_offsets(finding, &launch);
-            explain_strays(finding, &actor.context);
+        for (finding, evidence) in launched.report.findings.iter_mut().zip(&launched.evidence) {
+            hints::explain_offsets(finding, &evidence.fault, &launch);
+            hints::explain_strays(finding, &evidence.fault, &actor.context);
             match actor.context.is_for_openacc.load(std::sync::atomic::Ordering::Relaxed) {
                 true => crate::openacc::reword(finding, &storages),
-                false => explain_unmapped(finding, &storages),
+                false => hints::explain_unmapped(finding, &evidence.fault, &storages),
             }
         }
         if let Some(before) = before.filter(|_| !launched.report.findings.is_empty()) {

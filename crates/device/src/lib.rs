@@ -14,6 +14,7 @@ mod device;
 mod error;
 mod event;
 mod hazards;
+mod hints;
 mod host;
 mod journal;
 mod kernel;

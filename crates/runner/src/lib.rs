@@ -41,6 +41,8 @@ pub struct Runner {
 
 pub struct Launched {
     pub report: LaunchReport,
+    /// What each of the report's findings was worded from.
+    pub evidence: Vec<Evidence>,
     /// For stdout.
     pub printed: Vec<u8>,
     pub touched: Vec<kernlens_engine::Touched>,
@@ -192,7 +194,7 @@ impl Runner {
         let stopped = outcome.stop.as_ref().and_then(|stop| stop::explain(stop, kernel, &self.options));
         let report = LaunchReport { record, findings, stopped, comments };
         self.tell(&mut outcome, &report);
-        Ok(Launched { report, printed: outcome.printed, touched: outcome.touched, costs })
+        Ok(Launched { report, evidence: outcome.evidence, printed: outcome.printed, touched: outcome.touched, costs })
     }
 
     fn run_with_costs(

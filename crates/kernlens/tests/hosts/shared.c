@@ -34,6 +34,12 @@ int main(int argc, char **argv) {
 
   values = in_use();
   OK(clEnqueueSVMFree(queue, 1, &values, free_first, NULL, 0, NULL, NULL));
+
+  int *whole = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, BYTES + 4, 0);
+  OK(clSetKernelArgSVMPointer(twice, 0, whole + 1 + WRONG("inner"))); // inner: out-of-bounds start, 8 bytes before it
+  OK(LAUNCH(queue, twice, N));
+  OK(clFinish(queue));
+  clSVMFree(context, whole);
   clReleaseMemObject(out), clReleaseKernel(twice), clReleaseCommandQueue(other);
   return finish();
 }
