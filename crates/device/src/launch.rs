@@ -177,8 +177,8 @@ impl Job {
         }
         let (runner, floats) = (&device.runner, host::PlainFloats::new());
         let launched = match is_checked {
-            true => runner.run(&code.program, &launch, &runner.control(Arc::default())),
-            false => runner.run_unchecked(&code.program, &launch),
+            true => runner.run(&code.program, &code.comments, &launch, &runner.control(Arc::default())),
+            false => runner.run_unchecked(&code.program, &code.comments, &launch),
         };
         drop(floats);
         let mut launched = launched.map_err(|error| {

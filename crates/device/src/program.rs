@@ -36,6 +36,7 @@ pub struct State {
 pub struct Compiled {
     pub ty: BinaryType,
     pub program: kernlens_engine::Program,
+    pub(crate) comments: Vec<kernlens_report::Suppression>,
     /// Held during a launch, if the kernels have variables in common.
     pub(crate) variables: Option<Mutex<()>>,
     /// The options that make it again from its one source, if that is all it takes.
@@ -50,7 +51,8 @@ impl Compiled {
         let has_variables = module.globals.values().any(|global| global.space == Space::Global && !global.read_only);
         let (variables, mut plots) = (has_variables.then(Mutex::default), Vec::new());
         let program = kernlens_engine::Program::placed(module, || plots.push_mut(Plot::take()).address());
-        Arc::new(Self { ty, program, variables, recipe, binary: OnceLock::new(), _plots: plots })
+        let comments = kernlens_runner::comments_of(&program.module);
+        Arc::new(Self { ty, program, comments, variables, recipe, binary: OnceLock::new(), _plots: plots })
     }
 
     pub fn binary(&self) -> &[u8] {

@@ -220,8 +220,7 @@ impl Checker<'_> {
         let module = &program.module;
         let kernels: Vec<_> =
             module.public_kernels().filter(|it| names.is_empty() || names.contains(&it.name)).collect();
-        let comments: Vec<_> =
-            module.files.values().flat_map(|it| Suppression::in_comments(&it.path, &it.text)).collect();
+        let comments = kernlens_runner::comments_of(module);
         for (kernel, verdict) in kernels.iter().zip(self.verdicts(&program, &kernels)) {
             if self.is_interrupted() {
                 break;

@@ -155,7 +155,7 @@ impl<'a> Simulator<'a> {
             runner.show_host_event(HostEvent::Store { address: *address, bytes: &contents(view) });
         }
         let control = runner.control(self.interrupt.clone());
-        let run = || runner.run(program, launch, &control);
+        let run = || runner.run(program, &kernlens_runner::comments_of(&program.module), launch, &control);
         let Launched { report, printed, costs, .. } = if runner.options.is_debugged() {
             run()
         } else {

@@ -18,7 +18,7 @@ pub fn lines(text: &[u8]) -> Vec<String> {
 }
 
 pub fn directives(text: &[u8]) -> Vec<Directive> {
-    // This runs for each launch, and nearly every source has none.
+    // Nearly every source has none.
     let ends_name = |colon: usize| text[..=colon].rchunks(TOOL.len()).take(1).any(is_tool);
     if !memchr::memchr_iter(b':', text).any(ends_name) {
         return Vec::new();

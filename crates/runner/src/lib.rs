@@ -15,7 +15,7 @@ mod stop;
 use kernlens_debug::Debugger;
 use kernlens_engine::{Argument, Control, Error, Launch, Outcome, Program, Settings};
 use kernlens_evidence::{Evidence, Kind};
-use kernlens_ir::{ParameterKind, Space};
+use kernlens_ir::{Module, ParameterKind, Space};
 use kernlens_pgo::Profile;
 pub use kernlens_plugin::HostEvent;
 use kernlens_plugin::{Counts, Plugins};
@@ -78,6 +78,11 @@ impl Sink {
         entries.iter().for_each(|entry| log.add(entry));
         true
     }
+}
+
+/// The suppressions in the comments of a program's source, which each of its launches is given.
+pub fn comments_of(module: &Module) -> Vec<Suppression> {
+    module.files.values().flat_map(|file| Suppression::in_comments(&file.path, &file.text)).collect()
 }
 
 impl Runner {
@@ -150,27 +155,37 @@ impl Runner {
         })
     }
 
-    pub fn run(&self, program: &Program, launch: &Launch, control: &Control) -> Result<Launched, Error> {
-        self.run_with(&self.settings(), program, launch, control)
+    pub fn run(
+        &self,
+        program: &Program,
+        comments: &[Suppression],
+        launch: &Launch,
+        control: &Control,
+    ) -> Result<Launched, Error> {
+        self.run_with(&self.settings(), program, comments.to_vec(), launch, control)
     }
 
     /// With no checks and no observers.
-    pub fn run_unchecked(&self, program: &Program, launch: &Launch) -> Result<Launched, Error> {
+    pub fn run_unchecked(
+        &self,
+        program: &Program,
+        comments: &[Suppression],
+        launch: &Launch,
+    ) -> Result<Launched, Error> {
         let mut control = self.control(Arc::default());
         control.observer = None;
-        self.run_with(&self.settings().unchecked(), program, launch, &control)
+        self.run_with(&self.settings().unchecked(), program, comments.to_vec(), launch, &control)
     }
 
     fn run_with(
         &self,
         settings: &Settings,
         program: &Program,
+        comments: Vec<Suppression>,
         launch: &Launch,
         control: &Control,
     ) -> Result<Launched, Error> {
         self.check_constants(launch)?;
-        let files = program.module.files.values();
-        let comments: Vec<_> = files.flat_map(|file| Suppression::in_comments(&file.path, &file.text)).collect();
         let _turn = self.observers.as_ref().map(|observers| {
             let turn = lock(&self.turn);
             let mut observers = lock(observers);
