@@ -31,7 +31,7 @@ def count(kernlens: str, folder: Path) -> None:
     for sim in sims:
         sim.write_text(f'"{SOURCE.resolve()}"\n{sim.stem}\n{sizes}\n' + f"<size={BYTES} fill=0>\n" * 2)
     subprocess.run([kernlens, "profile", *sims, "--report", folder / "counts.json"], check=True, capture_output=True)
-    flags = ["-ta=tesla:cc90", "-fast", "--format=none"]
+    flags = ["-ta=tesla:cc90,cudadriver", "-fast", "--format=none"]
     subprocess.run([kernlens, "compile", SOURCE, *flags, "-o", folder / "patterns.ptx"], check=True)
 
 
@@ -46,9 +46,7 @@ def launch(folder: Path) -> None:
     call("cuInit", 0)
     call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
     call("cuCtxSetCurrent", context)
-    # NVIDIA's OpenCL driver passes a launch's offsets in these registers. CUDA's keeps other things there.
-    ptx = re.sub(rb"%envreg[0-5]\b", b"0", (folder / "patterns.ptx").read_bytes())
-    call("cuModuleLoadData", ctypes.byref(module), ptx)
+    call("cuModuleLoadData", ctypes.byref(module), (folder / "patterns.ptx").read_bytes())
     for buffer in (source, target):
         call("cuMemAlloc_v2", ctypes.byref(buffer), ctypes.c_size_t(BYTES))
     arguments = (ctypes.c_void_p * 2)(ctypes.addressof(source), ctypes.addressof(target))

@@ -89,9 +89,8 @@ impl Build<'_> {
         if self.target.is_narrow_cpu() {
             x86::narrow::check_layouts(&module)?;
         }
-        let flushes = flags.is_on("-Mflushz") || flags.is_on("-Mdaz");
         let is_complete = matches!(self.target, Target::Spirv { .. });
-        let module = if is_complete { module } else { builtins::link(&self.tools, self.target, module, flushes)? };
+        let module = if is_complete { module } else { builtins::link(&self.tools, self.target, module, flags)? };
         builtins::check_complete(&module, self.target).map(|()| module)
     }
 

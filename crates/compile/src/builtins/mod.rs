@@ -3,6 +3,7 @@
 mod printf;
 mod wrappers;
 
+use crate::flags::Flags;
 use crate::target::Target;
 use crate::target::x86::narrow;
 use crate::text::{Function, Module, instruction};
@@ -26,14 +27,13 @@ fn most_items(target: &Target) -> u32 {
     if target.is_cpu() { 4096 } else { 1024 }
 }
 
-/// `flushes` says whether subnormal numbers may be taken for zero.
-pub fn link(tools: &Tools, target: &Target, mut module: Module, flushes: bool) -> Result<Module, BuildError> {
+pub fn link(tools: &Tools, target: &Target, mut module: Module, flags: &Flags) -> Result<Module, BuildError> {
     printf::prepare(tools, &mut module, target)?;
     let declared = module.functions.iter().filter(|function| !function.is_defined());
     let wrappers: String = declared.filter_map(|function| wrappers::write(function, target)).collect();
     let mut libraries = Vec::new();
     if !wrappers.is_empty() {
-        libraries.push(tools.save("supplied.bc", compile(tools, target, &wrappers, flushes)?)?);
+        libraries.push(tools.save("supplied.bc", compile(tools, target, &wrappers, flags)?)?);
     }
     if target.is_narrow_cpu() {
         module = link_needed(tools, &module, std::mem::take(&mut libraries))?;
@@ -74,12 +74,13 @@ fn link_needed(tools: &Tools, module: &Module, libraries: Vec<PathBuf>) -> Resul
     Ok(Module::parse(&tools.run(tools::LINK, options.into_iter().chain(libraries), module.to_string())?.text()))
 }
 
-fn compile(tools: &Tools, target: &Target, wrappers: &str, flushes: bool) -> Result<Vec<u8>, BuildError> {
+fn compile(tools: &Tools, target: &Target, wrappers: &str, flags: &Flags) -> Result<Vec<u8>, BuildError> {
     let source = Source::from_text("supplied.clcpp", [LIBRARY, wrappers].concat().into_bytes());
     let mut arguments = target.clang_arguments();
     arguments.extend([format!("-D{}", target.family()), format!("-DLANES={}", target.lanes())]);
     arguments.extend(["-c", "-O2", "-w", "-fno-strict-aliasing"].map(str::to_owned));
-    arguments.push(format!("-DFLUSHES={flushes}"));
+    arguments.push(format!("-DFLUSHES={}", flags.is_on("-Mflushz") || flags.is_on("-Mdaz")));
+    arguments.push(format!("-DFOR_CUDA={}", flags.is_on("-ta=cudadriver")));
     match clang::run(&arguments, &tools.toolchain, &source, &BuildOptions::default()) {
         Ok(output) => Ok(output.bitcode),
         Err(BuildError::Invalid(log)) => Err(BuildError::Internal(format!("a built-in does not compile\n{log}"))),

@@ -177,6 +177,7 @@ const TARGETS: &[Row] = &[
     bundle("=nvidia", ALL, "The same", "-ta=tesla"),
     row("=cc<NN>", ALL, "PTX for this compute capability"),
     row("=cuda<X.Y>", NVIDIA, "Write the PTX version of this toolkit"),
+    row("=[no]cudadriver", NVIDIA, "PTX for `cuModuleLoad` and `cuLaunchKernel`, in place of NVIDIA's OpenCL driver"),
     row("=[no]fastmath", NATIVE, "The same as -cl-fast-relaxed-math"),
     row("=maxregcount:<N>", NVIDIA, "The most registers of a work-item"),
     row("=radeon[:<GPU>]", ALL, "A code object for an AMD GPU, such as tahiti or gfx90a; gfx1100 by default"),

@@ -232,3 +232,15 @@ fn a_gpu_without_generic_pointers_says_so() {
     let folder = Folder::with_source("void set(int *p) { *p = 1; }\nkernel void k(global int *a) { set(a); }");
     folder.compile("k.cl -cl-std=CL2.0 -O0 -ta=radeon:tahiti").expect(3, "generic pointers on tahiti");
 }
+
+#[test]
+fn ptx_for_cuda_reads_none_of_the_registers_that_only_opencl_fills() {
+    let ids = "get_group_id(0) + get_global_offset(1) + get_num_groups(2) + get_work_dim()";
+    let folder = Folder::with_source(&format!("kernel void k(global long *a) {{ a[get_global_id(0)] = {ids}; }}"));
+    for level in ["-O0", "-fast"] {
+        let ptx =
+            |option| folder.compile(&format!("k.cl -S {level} -ta=tesla:cc90{option}")).expect(0, "").stdout.clone();
+        assert!(ptx("").contains("%envreg"));
+        assert!(!ptx(",cudadriver").contains("%envreg") && ptx(",cudadriver").contains("%nctaid.z"));
+    }
+}
