@@ -1,7 +1,7 @@
 //! Contexts, and the callbacks that tell a program that an object has gone.
 
-use crate::order::Order;
-use crate::svm::Allocations;
+use crate::host::order::Order;
+use crate::memory::svm::Allocations;
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::Weak;

@@ -1,7 +1,7 @@
 //! Events, and the running of the commands that they stand for.
 
-use crate::hazards::Actor;
-use crate::{Caller, Code, Context, Device, Queue, Record, Result, host, require};
+use crate::host::hazards::Actor;
+use crate::{Caller, Code, Context, Device, Queue, Record, Result, process, require};
 use kernlens_evidence::Kind;
 use kernlens_report::Finding;
 use opencl_sys::{CL_COMMAND_USER, CL_COMPLETE, CL_QUEUED, CL_RUNNING, CL_SUBMITTED};
@@ -165,7 +165,7 @@ impl Event {
         let is_pending = |state: &mut State| state.status > CL_COMPLETE;
         while self.ended.wait_while_for(&mut self.state.lock(), is_pending, LONG_WAIT).timed_out() {
             // In this order, since a thread may end the event and then itself.
-            if host::has_one_thread() && !self.has_ended() && Device::get().checks_own_rule(Kind::Deadlock) {
+            if process::has_one_thread() && !self.has_ended() && Device::get().checks_own_rule(Kind::Deadlock) {
                 end_deadlocked();
             }
         }
@@ -185,5 +185,5 @@ fn end_deadlocked() -> ! {
         ..Finding::of_host(Kind::Deadlock, message)
     });
     device.close();
-    host::exit_at_once(1)
+    process::exit_at_once(1)
 }

@@ -97,12 +97,12 @@ impl Journal {
     }
 
     fn start_listener() -> io::Result<(Self, Setup)> {
-        let beside = || Some(crate::host::own_library()?.with_file_name("kernlens")).filter(|path| path.is_file());
+        let beside = || Some(crate::process::own_library()?.with_file_name("kernlens")).filter(|path| path.is_file());
         let executable = std::env::var_os(EXECUTABLE_VARIABLE).or_else(|| beside().map(OsString::from));
         let (ours, theirs) = UnixStream::pair()?;
         let started = Command::new(executable.unwrap_or("kernlens".into()))
             .args([LISTEN_COMMAND, "--"])
-            .args(crate::host::own_library())
+            .args(crate::process::own_library())
             .stdin(OwnedFd::from(theirs.try_clone()?))
             .stdout(OwnedFd::from(theirs))
             .spawn();

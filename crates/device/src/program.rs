@@ -1,6 +1,6 @@
 //! Programs: building, compiling and linking.
 
-use crate::addresses::Plot;
+use crate::memory::addresses::Plot;
 use crate::{BinaryType, Code, Context, Device, Error, Farewells, Record, Result, binary, refusal, require};
 use kernlens_front::{Build, BuildError, BuildOptions, Source, spirv};
 use kernlens_ir::{Module, Space};

@@ -1,6 +1,6 @@
 //! Command queues, which decide what each command waits for.
 
-use crate::hazards::Actor;
+use crate::host::hazards::Actor;
 use crate::{Code, Context, Device, Event, Result, refusal};
 use opencl_sys::*;
 use parking_lot::Mutex;

@@ -1,53 +1,14 @@
 //! Findings in programs from `kernlens cc`. Their kernels are generated, so each finding is put back into the terms of
 //! the C source: its names, its lines and its array sections.
 
-use crate::{Context, Device, Result, Storage, refusal};
+use super::Section;
+use crate::{Device, Storage};
 use kernlens_evidence::Kind;
 use kernlens_report::{Finding, Location};
 use std::ops::Range;
 use std::sync::Arc;
 
 const FIRST_READ: &str = " is read here before any write";
-
-/// What a data clause put in a storage.
-#[derive(Clone)]
-pub struct Section {
-    /// As the clause has it, such as `a[1:n]`.
-    pub text: String,
-    /// The subscript of its first element.
-    pub first: i64,
-    pub file: String,
-    pub line: u32,
-    /// Whether the host has changed bytes that were not sent again.
-    pub is_stale: bool,
-}
-
-impl Section {
-    pub(crate) fn variable(&self) -> &str {
-        self.text.split('[').next().unwrap_or_default()
-    }
-}
-
-impl Context {
-    /// Memory that the program maps by itself may hold several sections, and is left unnamed.
-    pub fn describe_section(&self, address: u64, section: Section) {
-        if let Some(allocation) = self.svm.around(address).filter(|allocation| allocation.address == address) {
-            *allocation.storage.section.lock() = Some(section);
-        }
-    }
-
-    pub fn mark_stale(&self, address: u64, size: u64) -> Result {
-        let allocation = self
-            .svm
-            .around(address)
-            .ok_or_else(|| refusal!(InvalidValue, "the address is not the device's").probe())?;
-        let (storage, offset) = allocation.place(address, size, "address")?;
-        let _held = Storage::take_all([&storage]);
-        storage.buffer.mark_unset(offset..offset + size);
-        storage.section.lock().iter_mut().for_each(|section| section.is_stale = true);
-        Ok(())
-    }
-}
 
 /// For an error that ends the program.
 pub fn report_directive(message: &str, file: String, line: u32, function: String) {
@@ -121,7 +82,7 @@ fn find_use(line: &str, name: &str, is_write: bool) -> Option<Range<usize>> {
 }
 
 fn locate(file: String, line: u32, name: &str, label: &str, function: String) -> Location {
-    let text = crate::caller::source_line(file.as_ref(), line);
+    let text = crate::host::caller::source_line(file.as_ref(), line);
     let is_write = ["written", "stored", "updated"].iter().any(|word| label.contains(word));
     let span = find_use(&text, name, is_write).unwrap_or(text.len() - text.trim_start().len()..text.len());
     Location::in_host(file, line, text, span, label, function)

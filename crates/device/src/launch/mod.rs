@@ -1,9 +1,13 @@
 //! The command that runs a kernel.
 
-use crate::hazards::{Actor, Use};
+mod capture;
+mod hints;
+mod size;
+
+use crate::host::hazards::{Actor, Use};
 use crate::program::Compiled;
-use crate::{Caller, Code, Command, Device, Error, Event, Kernel, Memory, MemoryKind, Record, Result, Storage, Trial};
-use crate::{Value, capture, hints, host, refusal, require};
+use crate::{Caller, Code, Command, Device, Event, Kernel, Memory, MemoryKind, Record, Result, Storage};
+use crate::{Value, process, refusal, require};
 use kernlens_engine::image::Image;
 use kernlens_engine::{Argument, BufferView, Form, Launch, NdRange, Reachable};
 use kernlens_ir::{Parameter, ParameterKind, Space, Variable};
@@ -31,7 +35,7 @@ impl Command {
             None => range.choose_local(&Device::profile().limits),
         }
         let job = Job::new(kernel, range)?;
-        check_size(kernel, &range)?;
+        size::check(kernel, &range)?;
         let constants = Device::get().runner.check_constants(&Launch::new(definition, range, &job.arguments));
         constants.map_err(|error| refusal!(OutOfResources, "{error}"))?;
         if range.global.contains(&0) {
@@ -39,40 +43,6 @@ impl Command {
         }
         self.submit(|actor| job.run(actor))
     }
-}
-
-fn check_size(kernel: &Kernel, range: &NdRange) -> Result {
-    let (definition, limits) = (kernel.definition(), &Device::profile().limits);
-    let (name, most) = (&definition.name, limits.group_size);
-    let trial =
-        |error: Error, passes_limit| Err(Error { trial: Some(Trial { kernel: name.clone(), passes_limit }), ..error });
-    let show = |sizes: [u64; 3]| sizes.map(|size| size.to_string())[..range.dimensions as usize].join("x");
-    let (local, items) = (show(range.local), range.local.into_iter().fold(1, u64::saturating_mul));
-    let subject = format_args!("`local_work_size` is {local}");
-    let leaves_rest = |axis: usize| !range.global[axis].is_multiple_of(range.local[axis]);
-    if items == 0 {
-        return trial(refusal!(InvalidWorkGroupSize, "{subject}, which is empty"), false);
-    } else if let Some([x, y, z]) = definition.required_group.filter(|&required| required != range.local) {
-        let error = refusal!(InvalidWorkGroupSize, "{subject}, but `{name}` has reqd_work_group_size({x}, {y}, {z})");
-        return trial(error, false);
-    } else if items > most {
-        // Both codes fit a size that is too large in one dimension. Drivers give this one unless there are others.
-        let is_one_side = range.dimensions > 1 && range.local.iter().any(|&size| size > most);
-        let error = refusal!(InvalidWorkGroupSize, "{subject} for `{name}`, but the device allows {most} work-items");
-        return trial(if is_one_side { error.coded(Code::InvalidWorkItemSize) } else { error }, true);
-    } else if definition.uniform_groups && (0..3).any(leaves_rest) {
-        let global = show(range.global);
-        let error =
-            refusal!(InvalidWorkGroupSize, "{subject}, which does not divide the global size {global} of `{name}`");
-        return trial(error.with_help("round the global size up, and let the spare work-items return"), false);
-    }
-    let (needed, limit) = (kernel.local_memory(), limits.local_memory);
-    if needed > limit {
-        let error =
-            refusal!(OutOfResources, "`{name}` needs {needed} bytes of local memory, but the device has {limit}");
-        return trial(error, true);
-    }
-    range.check(definition, limits).map_err(|error| refusal!(InvalidGlobalWorkSize, "`global_work_size`: {error}"))
 }
 
 impl Job {
@@ -173,9 +143,9 @@ impl Job {
 
         if device.setup.options.is_debugged() {
             // What the program has printed comes before the debugger's first line.
-            host::print(b"");
+            process::print(b"");
         }
-        let (runner, floats) = (&device.runner, host::PlainFloats::new());
+        let (runner, floats) = (&device.runner, process::PlainFloats::new());
         let launched = match is_checked {
             true => runner.run(&code.program, &code.comments, &launch, &runner.control(Arc::default())),
             false => runner.run_unchecked(&code.program, &code.comments, &launch),
@@ -211,7 +181,7 @@ impl Job {
         match &actor.context.on_printf {
             _ if launched.printed.is_empty() => {}
             Some(print) => print(&launched.printed),
-            None => host::print(&launched.printed),
+            None => process::print(&launched.printed),
         }
         if is_finished { Ok(()) } else { Err(Code::OutOfResources) }
     }

@@ -1,7 +1,7 @@
 //! Boxes of bytes, and the commands that copy and fill them. Buffers, images, shared memory and the program's own
 //! memory are all reached this way.
 
-use crate::hazards::{Actor, Use, overlap};
+use crate::host::hazards::{Actor, Use, overlap};
 use crate::{Command, Device, Event, Memory, Record, Result, Storage, require};
 use kernlens_engine::{HostMemory, Touch};
 use kernlens_profile::{Profile, Transfer};

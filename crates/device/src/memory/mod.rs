@@ -1,11 +1,21 @@
 //! Buffers, sub-buffers, images and pipes.
 
-use crate::{Area, Context, Farewells, Layout, Mapping, Mappings, Result, Storage, refusal, require};
+pub mod addresses;
+mod area;
+mod mapping;
+mod storage;
+pub mod svm;
+
+use crate::{Context, Farewells, Result, refusal, require};
+pub use area::{Area, Layout};
 use kernlens_engine::image::Format;
 use kernlens_engine::{BufferView, Pipe};
 use kernlens_ir::ImageShape;
+pub use mapping::{Mapping, Mappings};
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use std::sync::Arc;
+pub use storage::Storage;
+pub use svm::Allocation;
 
 pub struct Memory {
     /// First, so that they run while all that it stands on is alive.

@@ -1,6 +1,6 @@
 //! Shared virtual memory: allocations that kernels see at the host's own addresses.
 
-use crate::hazards::{Actor, check_free};
+use crate::host::hazards::{Actor, check_free};
 use crate::{Area, Caller, Command, Context, Device, Event, Layout, Mappings, Result, Storage, refusal, require};
 use kernlens_engine::BufferView;
 use opencl_sys::{CL_MEM_READ_ONLY, CL_MEM_SVM_FINE_GRAIN_BUFFER, CL_MEM_WRITE_ONLY};

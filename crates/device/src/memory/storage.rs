@@ -1,7 +1,7 @@
 //! The bytes that a buffer, its sub-buffers and its images share.
 
-use crate::addresses::Plot;
-use crate::hazards::History;
+use crate::host::hazards::History;
+use crate::memory::addresses::Plot;
 use crate::{Caller, Context, Device, Result, refusal, require};
 use kernlens_engine::{Buffer, Contents, HostMemory};
 use kernlens_runner::HostEvent;
