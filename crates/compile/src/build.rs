@@ -2,10 +2,10 @@
 
 use crate::feedback::{self, Feedback};
 use crate::listing::{self, Listing};
+use crate::llvm_text::{self, Function, Module, instruction};
 use crate::outline::Outline;
 use crate::resources::{Resources, mix};
 use crate::target::{Target, amd, nvidia, spirv, x86};
-use crate::text::{self, Function, Module, instruction};
 use crate::tools::{self, Tools};
 use crate::{Compiled, Product, Request, builtins, linking, tuning, work_group};
 use kernlens_front::{BuildError, Compiler, Format, Source, clang, precompiled};
@@ -80,7 +80,7 @@ impl Build<'_> {
         self.compiled.log = logs.join("\n");
         let mut module = linking::link(&self.tools, &texts)?;
         if matches!(self.target, Target::Nvidia(_) | Target::Amd(_)) {
-            let renamed = text::use_ascii_names(&mut module).into_iter();
+            let renamed = llvm_text::use_ascii_names(&mut module).into_iter();
             self.compiled
                 .notes
                 .extend(renamed.map(|(old, new)| format!("on GPUs, the kernel `{old}` is called `{new}`")));
@@ -147,8 +147,8 @@ impl Build<'_> {
         let reached = module.depths_below(|function| function.name == kernel.name);
         let lines = module.functions.iter().filter(|it| reached.contains_key(&it.name)).flat_map(Function::lines);
         let named: BTreeSet<_> = lines.flat_map(|line| instruction::names(line, '@')).collect();
-        let variables = module.lines.iter().filter_map(|line| text::local_variable(line));
-        let name = String::from_utf8_lossy(&text::unescape(&kernel.name)).into_owned();
+        let variables = module.lines.iter().filter_map(|line| llvm_text::local_variable(line));
+        let name = String::from_utf8_lossy(&llvm_text::unescape(&kernel.name)).into_owned();
         Resources {
             symbol: if self.target.is_cpu() { work_group::group_function(&name) } else { name.clone() },
             kernel: name,

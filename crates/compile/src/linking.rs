@@ -1,6 +1,6 @@
 //! Joins the user's files, and refuses the mistakes that LLVM's linker lets through.
 
-use crate::text::{Function, Module, instruction};
+use crate::llvm_text::{Function, Module, instruction};
 use crate::tools::{self, Tools};
 use kernlens_front::{BuildError, Mangled};
 use std::collections::{BTreeMap, BTreeSet};
@@ -76,5 +76,5 @@ fn check_variables(module: &Module) -> Result<(), BuildError> {
 fn complaint(module: &Module, line: Option<&String>, symbol: &str, problem: &str) -> String {
     let place = line.and_then(|line| module.metadata.place_of(line)).map(|place| format!("{place}: "));
     let name = Mangled::parse(symbol).map_or(symbol, |mangled| mangled.name);
-    format!("{}`{}` {problem}", place.unwrap_or_default(), name.trim_start_matches(crate::text::BODY_PREFIX))
+    format!("{}`{}` {problem}", place.unwrap_or_default(), name.trim_start_matches(crate::llvm_text::BODY_PREFIX))
 }

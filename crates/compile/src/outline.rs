@@ -1,6 +1,6 @@
 //! What the source holds, taken before the optimiser blurs it.
 
-use crate::text::{self, Metadata, Module, Place, instruction};
+use crate::llvm_text::{self, Metadata, Module, Place, instruction};
 use std::collections::BTreeSet;
 
 #[derive(Clone)]
@@ -30,7 +30,7 @@ pub struct Outline {
 
 impl Function {
     /// `None` unless the user wrote it.
-    pub fn of(function: &text::Function, metadata: &Metadata) -> Option<Self> {
+    pub fn of(function: &llvm_text::Function, metadata: &Metadata) -> Option<Self> {
         let subprogram = function.subprogram().filter(|_| function.is_defined())?;
         let is_statement = |line: &&String| match instruction::opcode(line) {
             "store" | "ret" | "switch" => true,
@@ -53,7 +53,7 @@ impl Function {
 
     /// LLVM quotes a symbol such as a lambda's in a program's text, but not in remarks.
     pub fn has_symbol(&self, symbol: &str) -> bool {
-        self.symbol == symbol || self.symbol.starts_with('"') && text::unescape(&self.symbol) == symbol.as_bytes()
+        self.symbol == symbol || self.symbol.starts_with('"') && llvm_text::unescape(&self.symbol) == symbol.as_bytes()
     }
 }
 
@@ -62,7 +62,7 @@ impl Outline {
         let metadata = &module.metadata;
         let mut functions: Vec<_> = module.functions.iter().filter_map(|it| Function::of(it, metadata)).collect();
         functions.sort_by(|a, b| a.place.cmp(&b.place));
-        let lines = module.functions.iter().flat_map(text::Function::lines);
+        let lines = module.functions.iter().flat_map(llvm_text::Function::lines);
         let loops = lines.filter_map(|line| metadata.loop_span(instruction::attachment(line, "llvm.loop")?));
         Self { functions, loops: loops.map(|(start, end)| Loop { start, last_line: end.line }).collect() }
     }

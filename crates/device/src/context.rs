@@ -21,11 +21,11 @@ pub struct Context {
     /// Whether it belongs to the run-time library of `kernlens cc`.
     pub is_for_openacc: AtomicBool,
     pub(crate) order: Mutex<Order>,
-    /// One for each in-order queue, and two for each other.
-    pub(crate) lanes: AtomicUsize,
+    /// How many commands can be under way: one for each in-order queue, and two for each other.
+    pub(crate) concurrency: AtomicUsize,
     /// The bytes of its buffers, images and shared memory.
     pub(crate) allocated: Arc<AtomicU64>,
-    pub farewells: Farewells,
+    pub destructors: Destructors,
 }
 
 impl Context {
@@ -35,21 +35,21 @@ impl Context {
 
     /// Whether two of its commands can be unordered.
     pub(crate) fn is_concurrent(&self) -> bool {
-        self.lanes.load(Relaxed) > 1
+        self.concurrency.load(Relaxed) > 1
     }
 }
 
 /// Callbacks that run when their owner is dropped, the latest first.
 #[derive(Default)]
-pub struct Farewells(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
+pub struct Destructors(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
 
-impl Farewells {
+impl Destructors {
     pub fn add(&self, callback: impl FnOnce() + Send + 'static) {
         self.0.lock().push(Box::new(callback));
     }
 }
 
-impl Drop for Farewells {
+impl Drop for Destructors {
     fn drop(&mut self) {
         self.0.get_mut().drain(..).rev().for_each(|callback| callback());
     }

@@ -1,7 +1,7 @@
 //! The one device of a process, and the way out for all that it finds.
 
 use crate::journal::Journal;
-use crate::{Caller, Error, Profile, Record, Setup};
+use crate::{Caller, DeviceProfile, Error, Record, Setup};
 use kernlens_evidence::Kind;
 use kernlens_front::{Cache, Compiler};
 use kernlens_report::{Finding, Severity, classic};
@@ -63,7 +63,7 @@ impl Device {
     fn start_runner(setup: &mut Setup) -> Result<Runner, String> {
         if setup.options.classic.is_some() {
             setup.options.read_variables()?;
-            setup.profile = Profile::of_oclgrind(&setup.options);
+            setup.profile = DeviceProfile::of_oclgrind(&setup.options);
             setup.options.settings.limits = setup.profile.limits;
         }
         let runner = Runner::new(setup.options.clone())?;
@@ -71,7 +71,7 @@ impl Device {
         Ok(runner)
     }
 
-    pub fn profile() -> &'static Profile {
+    pub fn profile() -> &'static DeviceProfile {
         &Self::get().setup.profile
     }
 

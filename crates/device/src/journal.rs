@@ -4,7 +4,7 @@
 //! as a line of JSON, so that nothing is lost when the program dies. Without the launcher it starts the executable as
 //! a listener, which answers with the setup and reads the same lines from a socket.
 
-use crate::Profile;
+use crate::DeviceProfile;
 use kernlens_report::{Finding, LaunchReport};
 use kernlens_runner::RunOptions;
 use parking_lot::Mutex;
@@ -25,7 +25,7 @@ const EXECUTABLE_VARIABLE: &str = "KERNLENS_EXECUTABLE";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setup {
     pub options: RunOptions,
-    pub profile: Profile,
+    pub profile: DeviceProfile,
     /// It compiles for the driver.
     pub executable: PathBuf,
     /// Patterns for the kernels to check. None means all.

@@ -21,7 +21,7 @@ mod program;
 mod queue;
 
 pub use binary::BinaryType;
-pub use context::{Context, Farewells, Printer};
+pub use context::{Context, Destructors, Printer};
 pub use device::Device;
 pub use error::{Code, Error, Result};
 pub use event::Event;
@@ -29,6 +29,6 @@ pub use host::caller::Caller;
 pub use journal::{LISTEN_COMMAND, RUN_VARIABLE, Record, Setup, Trial};
 pub use kernel::{Kernel, Value};
 pub use memory::{Allocation, Area, ImageLayout, Layout, Mapping, Mappings, Memory, MemoryKind, Storage};
-pub use profile::Profile;
+pub use profile::DeviceProfile;
 pub use program::{Program, ProgramText};
 pub use queue::{Command, Queue};

@@ -18,7 +18,7 @@ const DRIVER_EXTENSIONS: [&str; 6] = [
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Profile {
+pub struct DeviceProfile {
     pub name: String,
     pub platform: String,
     pub vendor: String,
@@ -43,7 +43,7 @@ pub struct Profile {
     lacks: Vec<String>,
 }
 
-impl Profile {
+impl DeviceProfile {
     pub const NAMES: [&str; 5] = ["default", "minimal", "nvidia", "amd", "mali"];
     /// In bytes, of buffers and of the origins of sub-buffers.
     pub const ALIGNMENT: u64 = 128;

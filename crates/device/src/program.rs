@@ -1,7 +1,7 @@
 //! Programs: building, compiling and linking.
 
-use crate::memory::addresses::Plot;
-use crate::{BinaryType, Code, Context, Device, Error, Farewells, Record, Result, binary, refusal, require};
+use crate::memory::addresses::AddressSlot;
+use crate::{BinaryType, Code, Context, Destructors, Device, Error, Record, Result, binary, refusal, require};
 use kernlens_front::{Build, BuildError, BuildOptions, Source, spirv};
 use kernlens_ir::{Module, Space};
 use opencl_sys::{CL_BUILD_ERROR, CL_BUILD_NONE, CL_BUILD_SUCCESS};
@@ -16,7 +16,7 @@ pub enum ProgramText {
 }
 
 pub struct Program {
-    pub farewells: Farewells,
+    pub destructors: Destructors,
     pub context: Arc<Context>,
     pub text: ProgramText,
     state: Mutex<State>,
@@ -43,16 +43,16 @@ pub struct Compiled {
     pub(crate) recipe: Option<String>,
     binary: OnceLock<Vec<u8>>,
     /// Of its variables.
-    _plots: Vec<Plot>,
+    _slots: Vec<AddressSlot>,
 }
 
 impl Compiled {
     fn new(ty: BinaryType, module: Module, recipe: Option<String>) -> Arc<Self> {
         let has_variables = module.globals.values().any(|global| global.space == Space::Global && !global.read_only);
-        let (variables, mut plots) = (has_variables.then(Mutex::default), Vec::new());
-        let program = kernlens_engine::Program::placed(module, || plots.push_mut(Plot::take()).address());
+        let (variables, mut slots) = (has_variables.then(Mutex::default), Vec::new());
+        let program = kernlens_engine::Program::placed(module, || slots.push_mut(AddressSlot::take()).address());
         let comments = kernlens_runner::comments_of(&program.module);
-        Arc::new(Self { ty, program, comments, variables, recipe, binary: OnceLock::new(), _plots: plots })
+        Arc::new(Self { ty, program, comments, variables, recipe, binary: OnceLock::new(), _slots: slots })
     }
 
     pub fn binary(&self) -> &[u8] {
@@ -64,7 +64,7 @@ impl Program {
     pub fn new(context: Arc<Context>, text: ProgramText) -> Self {
         let (options, log, code, specialisation, attachment) = Default::default();
         let state = State { status: CL_BUILD_NONE, options, log, code, specialisation, attachment };
-        Self { farewells: Farewells::default(), context, text, state: state.into() }
+        Self { destructors: Destructors::default(), context, text, state: state.into() }
     }
 
     pub fn from_binary(context: Arc<Context>, bytes: &[u8]) -> Result<Self> {

@@ -48,7 +48,7 @@ impl Queue {
             size,
             state: Mutex::default(),
         };
-        queue.context.lanes.fetch_add(queue.lanes(), Relaxed);
+        queue.context.concurrency.fetch_add(queue.concurrency(), Relaxed);
         queue
     }
 
@@ -62,9 +62,9 @@ impl Queue {
             self.finish();
         }
         let _state = self.state.lock();
-        self.context.lanes.fetch_sub(self.lanes(), Relaxed);
+        self.context.concurrency.fetch_sub(self.concurrency(), Relaxed);
         self.flags.store(flags, Relaxed);
-        self.context.lanes.fetch_add(self.lanes(), Relaxed);
+        self.context.concurrency.fetch_add(self.concurrency(), Relaxed);
     }
 
     pub fn is_on_device(&self) -> bool {
@@ -75,7 +75,7 @@ impl Queue {
         self.flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
-    fn lanes(&self) -> usize {
+    fn concurrency(&self) -> usize {
         if self.is_on_device() { 0 } else { 2 - usize::from(self.is_in_order()) }
     }
 
@@ -100,7 +100,7 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        self.context.lanes.fetch_sub(self.lanes(), Relaxed);
+        self.context.concurrency.fetch_sub(self.concurrency(), Relaxed);
     }
 }
 
@@ -117,8 +117,8 @@ impl Command {
         let Self { queue, command_type, wait_list, is_blocking } = self;
         let mut state = queue.state.lock();
         let number = Device::get().next_number();
-        let line = queue.is_in_order().then_some(queue.number);
-        let actor = Actor { number, line, caller: Default::default(), context: queue.context.clone() };
+        let ordered_queue = queue.is_in_order().then_some(queue.number);
+        let actor = Actor { number, ordered_queue, caller: Default::default(), context: queue.context.clone() };
         if !state.unfinished.is_empty() || !wait_list.iter().all(|named| named.has_ended()) {
             actor.caller();
         }

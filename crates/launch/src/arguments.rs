@@ -2,8 +2,8 @@
 
 use crate::contents::Data;
 use crate::element::Element;
-use crate::handles;
 use crate::header::Header;
+use crate::images;
 use crate::scanner::shorten;
 use crate::{Arguments, Output, SimError, SimFile};
 use kernlens_engine::image::{Format, Image, Sampler};
@@ -155,7 +155,7 @@ impl Reader<'_> {
                     .sampler
                     .as_ref()
                     .ok_or("a sampler needs a header such as <sampler=normalized,repeat,linear>")?;
-                handle(handles::sampler(words).map(Sampler::bits)?)
+                handle(images::sampler(words).map(Sampler::bits)?)
             }
             ParameterKind::Queue if header.is_queue => handle(kernlens_ir::DEFAULT_QUEUE),
             ParameterKind::Queue => Err("a queue needs the header <queue>".into()),
@@ -171,8 +171,8 @@ impl Reader<'_> {
         subject: &str,
     ) -> Result<Described, String> {
         let example = "an image needs a header such as <image=640x480 format=RGBA:UNORM_INT8 fill=0>";
-        let extents = handles::extents(header.image.as_ref().ok_or(example)?, shape, &parameter.type_name)?;
-        let format = handles::format(header.format.as_ref().ok_or(example)?)?;
+        let extents = images::extents(header.image.as_ref().ok_or(example)?, shape, &parameter.type_name)?;
+        let format = images::format(header.format.as_ref().ok_or(example)?)?;
         let ((_, size), (number, width)) = (Image::packed_layout(format, extents), format.ty.storage());
         if let Some(given) = header.size.filter(|&given| given != size) {
             return Err(format!("size is {given}, but the image has {size} bytes"));

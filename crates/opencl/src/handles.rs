@@ -89,8 +89,7 @@ thread_local! {
     static SUBJECT: Cell<Handle> = const { Cell::new(0) };
 }
 
-/// With its article.
-pub fn a(noun: &str) -> String {
+pub fn with_article(noun: &str) -> String {
     format!("{} {noun}", if noun.starts_with(['e', 'i']) { "an" } else { "a" })
 }
 
@@ -113,17 +112,19 @@ impl Table {
         let refuse = |what: String| Error::new(T::INVALID, format!("`{name}` {what}"));
         let entry = self.entries.get_mut(&handle).ok_or_else(|| match handle {
             0 => refuse("is null".into()),
-            _ => refuse(format!("is not {}", a(T::NOUN))),
+            _ => refuse(format!("is not {}", with_article(T::NOUN))),
         })?;
         let object = entry.object.upgrade().ok_or_else(|| refuse(entry.describe_released()))?;
-        let object = object.downcast().map_err(|_| refuse(format!("is {}, not {}", a(entry.noun), a(T::NOUN))))?;
+        let object = object
+            .downcast()
+            .map_err(|_| refuse(format!("is {}, not {}", with_article(entry.noun), with_article(T::NOUN))))?;
         Ok((entry, object))
     }
 }
 
 impl Entry {
     fn describe_released(&self) -> String {
-        format!("is {} that has been released\nit was made by {}", a(self.noun), self.made.describe())
+        format!("is {} that has been released\nit was made by {}", with_article(self.noun), self.made.describe())
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 static HAS_REPORTED: AtomicBool = AtomicBool::new(false);
 
 fn finding(noun: &str, made: &Caller, count: u64) -> Finding {
-    let message = format!("{} made by {} is never released", handles::a(noun), made.describe());
+    let message = format!("{} made by {} is never released", handles::with_article(noun), made.describe());
     Finding { count, locations: Vec::from_iter(made.location("made here")), ..Finding::of_host(Kind::Leak, message) }
 }
 

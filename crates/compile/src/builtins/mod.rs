@@ -4,9 +4,9 @@ mod printf;
 mod wrappers;
 
 use crate::flags::Flags;
+use crate::llvm_text::{Function, Module, instruction};
 use crate::target::Target;
 use crate::target::x86::narrow;
-use crate::text::{Function, Module, instruction};
 use crate::tools::{self, Tools};
 use kernlens_front::{BuildError, BuildOptions, Mangled, Source, clang};
 use std::path::PathBuf;

@@ -1,7 +1,7 @@
 //! OpenCL's `printf` in terms of C's, which knows no vectors: the C library's on x86, and `vprintf` on NVIDIA.
 
+use crate::llvm_text::{Module, instruction, unescape};
 use crate::target::Target;
-use crate::text::{Module, instruction, unescape};
 use crate::tools::{self, Tools};
 use instruction::{split_outside, type_of, value_of};
 use kernlens_front::BuildError;

@@ -1,8 +1,8 @@
 //! For each built-in that a program calls, a function with its exact symbol that calls our library.
 
 use super::LIBRARY;
+use crate::llvm_text::{Function, instruction};
 use crate::target::Target;
-use crate::text::{Function, instruction};
 use kernlens_front::{Mangled, Param};
 use kernlens_ir::Scalar;
 

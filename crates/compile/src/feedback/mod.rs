@@ -4,10 +4,10 @@ mod remarks;
 
 use crate::flags::Flags;
 use crate::listing::Listing;
+use crate::llvm_text::{Module, Place, instruction};
 use crate::outline::Outline;
 use crate::resources::{Resources, mix};
 use crate::target::Target;
-use crate::text::{Module, Place, instruction};
 pub use remarks::PASSES;
 use std::collections::{BTreeMap, BTreeSet};
 

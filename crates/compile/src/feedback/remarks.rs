@@ -1,7 +1,7 @@
 //! Words the remarks of LLVM's passes.
 
 use super::Feedback;
-use crate::text::{Module, Place, instruction};
+use crate::llvm_text::{Module, Place, instruction};
 use yaml_rust2::{Yaml, YamlLoader};
 
 pub const PASSES: &str = "^(inline|loop-unroll|loop-vectorize|slp-vectorizer|loop-idiom|loop-distribute|gvn|licm)$";

@@ -1,8 +1,8 @@
 //! Subnormal numbers, and cheaper arithmetic in the user's own code. The built-in library keeps its accuracy.
 
 use crate::flags::Flags;
+use crate::llvm_text::{Module, instruction};
 use crate::target::Target;
-use crate::text::{Module, instruction};
 use instruction::{add_flags, opcode, operands, value_of};
 use std::collections::BTreeSet;
 

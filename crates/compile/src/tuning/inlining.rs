@@ -1,8 +1,8 @@
 //! Which functions are inlined, and how much the optimiser may assume about the rest.
 
 use crate::flags::Flags;
+use crate::llvm_text::{Function, Module, instruction};
 use crate::outline;
-use crate::text::{Function, Module, instruction};
 use std::collections::BTreeMap;
 
 pub fn apply(module: &mut Module, flags: &Flags, libraries: &[String]) {

@@ -1,8 +1,8 @@
 //! What flags say to single loops. A pragma on the loop outranks them.
 
 use crate::flags::Flags;
+use crate::llvm_text::{Function, Loop, Module, instruction};
 use crate::target::Target;
-use crate::text::{Function, Loop, Module, instruction};
 use crate::tools::{self, Tools};
 use instruction::{address, opcode, operands, value_of};
 use kernlens_front::BuildError;

@@ -1,8 +1,8 @@
 //! Promises about pointers, and the alignment of arrays.
 
 use crate::flags::Flags;
+use crate::llvm_text::{Function, Module, instruction};
 use crate::target::Target;
-use crate::text::{Function, Module, instruction};
 
 const CACHE_LINE: u32 = 64;
 const SMALLEST_ALIGNED: u64 = 16;

@@ -11,8 +11,8 @@ pub mod profile;
 mod scopes;
 
 use crate::flags::Flags;
+use crate::llvm_text::{Module, instruction};
 use crate::target::Target;
-use crate::text::{Module, instruction};
 use crate::tools::Tools;
 use kernlens_front::BuildError;
 pub use pipeline::{clang_arguments, llc_arguments, opt_arguments};

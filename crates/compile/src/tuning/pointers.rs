@@ -1,7 +1,7 @@
 //! `-Mipa=ptr` and `-Mipa=align`: what every caller passes is written on the function's parameters.
 
 use crate::flags::Flags;
-use crate::text::{Function, Module, instruction};
+use crate::llvm_text::{Function, Module, instruction};
 use crate::tools::{self, Tools};
 use instruction::{split_outside, type_of, value_of};
 use kernlens_front::BuildError;

@@ -1,7 +1,7 @@
 //! Software prefetch. It is added to the optimised program, since it would keep loops from using SIMD.
 
 use crate::flags::Flags;
-use crate::text::{Module, instruction};
+use crate::llvm_text::{Module, instruction};
 use instruction::{address, base, opcode, value_of};
 use std::collections::BTreeSet;
 

@@ -2,7 +2,7 @@
 
 use crate::feedback::Feedback;
 use crate::flags::Flags;
-use crate::text::{Module, Place, instruction};
+use crate::llvm_text::{Module, Place, instruction};
 use instruction::{opcode, operands, value_of};
 use kernlens_front::Source;
 use kernlens_pgo::{Counts, Profile};

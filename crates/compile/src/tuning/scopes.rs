@@ -1,7 +1,7 @@
 //! `-Msafeptr` for pointer variables: what is reached through one is not reached through another.
 
 use crate::flags::Flags;
-use crate::text::{Module, instruction};
+use crate::llvm_text::{Module, instruction};
 use instruction::{address, opcode, operands, value_of};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,7 +1,7 @@
 //! Turns a kernel with barriers into a step that returns at each one, and can be called to go on from there.
 
 use super::BARRIER;
-use crate::text::{Block, Function, Module, instruction};
+use crate::llvm_text::{Block, Function, Module, instruction};
 use instruction::{address, opcode, operands, value_of};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -3,7 +3,7 @@
 use super::barriers::{FINISHED, Frame};
 use super::item::{self, Variable};
 use crate::flags::Flags;
-use crate::text::{Function, Metadata, instruction};
+use crate::llvm_text::{Function, Metadata, instruction};
 
 pub const LEAD: &str = "dso_local default void";
 

@@ -1,6 +1,6 @@
 //! The record that tells a work-item who it is and where its group's local variables are.
 
-use crate::text::{Function, Module, instruction};
+use crate::llvm_text::{Function, Module, instruction};
 use instruction::{closing, split_outside};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,7 +45,7 @@ pub fn words(variables: &[Variable]) -> usize {
 pub fn thread_through(module: &mut Module, kernels: &[String]) -> Locals {
     let mut variables = BTreeMap::new();
     module.lines.retain(|line| {
-        let Some((name, ty, alignment)) = crate::text::local_variable(line) else { return true };
+        let Some((name, ty, alignment)) = crate::llvm_text::local_variable(line) else { return true };
         let variable =
             Variable { word: VARIABLES + variables.len(), ty: ty.to_owned(), alignment: alignment.to_owned() };
         variables.insert(name.to_owned(), variable);

@@ -8,8 +8,8 @@ mod entry;
 mod item;
 
 use crate::flags::Flags;
+use crate::llvm_text::Module;
 use crate::target::Target;
-use crate::text::Module;
 use crate::tools::{self, Tools};
 use kernlens_front::BuildError;
 

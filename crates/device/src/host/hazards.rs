@@ -18,7 +18,7 @@ const MOST_USES: usize = 256;
 pub(crate) struct Actor {
     pub number: u64,
     /// The number of its queue, if that is in order.
-    pub line: Option<u64>,
+    pub ordered_queue: Option<u64>,
     /// Unwinding is a fifth of a small launch, so a command that runs within its own call does it only at need.
     pub caller: OnceCell<Caller>,
     pub context: Arc<Context>,
@@ -36,7 +36,7 @@ pub(crate) struct Use {
 struct PastUse {
     what: Use,
     number: u64,
-    line: Option<u64>,
+    ordered_queue: Option<u64>,
     caller: Caller,
     /// The latest command that was found to come after it.
     follower: u64,
@@ -46,7 +46,7 @@ struct PastUse {
 pub(crate) struct History {
     pub mappings: Vec<Weak<Mapping>>,
     uses: VecDeque<PastUse>,
-    /// For shared memory, the number and call of the latest command of each line that was given it.
+    /// For shared memory, the number and call of the latest command of each queue that was given it.
     borrowers: Vec<(Option<u64>, u64, Caller)>,
 }
 
@@ -115,8 +115,9 @@ impl Actor {
         if storage.is_svm {
             let borrowers = &mut storage.history.lock().borrowers;
             let order = self.context.order.lock();
-            borrowers.retain(|&(line, number, _)| line != self.line && !order.is_settled(number));
-            borrowers.push((self.line, self.number, *self.caller()));
+            borrowers
+                .retain(|&(ordered_queue, number, _)| ordered_queue != self.ordered_queue && !order.is_settled(number));
+            borrowers.push((self.ordered_queue, self.number, *self.caller()));
         }
     }
 
@@ -153,11 +154,11 @@ impl Actor {
     fn race(&self, uses: &mut VecDeque<PastUse>, what: Use) -> Option<Finding> {
         let (order, mut clash) = (self.context.order.lock(), None);
         uses.retain_mut(|past| {
-            let is_in_line = past.line.is_some() && past.line == self.line;
+            let is_same_queue = past.ordered_queue.is_some() && past.ordered_queue == self.ordered_queue;
             let commutes = past.what.touch == what.touch && what.touch != Touch::Write;
             if order.is_settled(past.number) {
                 return false;
-            } else if is_in_line {
+            } else if is_same_queue {
                 // Whatever is unordered with the old use is so with the new one too.
                 return past.what.touch != what.touch || past.what.runs != what.runs;
             } else if commutes || past.number == self.number || clash.is_some() {
@@ -187,8 +188,8 @@ impl Actor {
         if uses.len() == MOST_USES {
             uses.pop_front();
         }
-        let (&Self { number, line, .. }, caller) = (self, *self.caller());
-        uses.push_back(PastUse { what, number, line, caller, follower: number });
+        let (&Self { number, ordered_queue, .. }, caller) = (self, *self.caller());
+        uses.push_back(PastUse { what, number, ordered_queue, caller, follower: number });
         finding
     }
 

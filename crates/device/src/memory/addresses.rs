@@ -10,9 +10,9 @@ const FAR_APART: u64 = 0x2000;
 /// How many numbers have been used, and those among them that are free again.
 static NUMBERS: Mutex<(u64, BTreeSet<u64>)> = Mutex::new((0, BTreeSet::new()));
 
-pub(crate) struct Plot(u64);
+pub(crate) struct AddressSlot(u64);
 
-impl Plot {
+impl AddressSlot {
     pub fn take() -> Self {
         let (used, free) = &mut *NUMBERS.lock();
         Self(free.pop_first().unwrap_or_else(|| {
@@ -26,7 +26,7 @@ impl Plot {
     }
 }
 
-impl Drop for Plot {
+impl Drop for AddressSlot {
     fn drop(&mut self) {
         NUMBERS.lock().1.insert(self.0);
     }

@@ -6,7 +6,7 @@ mod mapping;
 mod storage;
 pub mod svm;
 
-use crate::{Context, Farewells, Result, refusal, require};
+use crate::{Context, Destructors, Result, refusal, require};
 pub use area::{Area, Layout};
 use kernlens_engine::image::Format;
 use kernlens_engine::{BufferView, Pipe};
@@ -19,7 +19,7 @@ pub use svm::Allocation;
 
 pub struct Memory {
     /// First, so that they run while all that it stands on is alive.
-    pub farewells: Farewells,
+    pub destructors: Destructors,
     pub context: Arc<Context>,
     pub kind: MemoryKind,
     pub flags: u64,
@@ -65,8 +65,8 @@ impl ImageLayout {
 impl Memory {
     /// `place` is a storage and an offset in it.
     pub fn new(context: Arc<Context>, kind: MemoryKind, flags: u64, place: (Arc<Storage>, u64), size: u64) -> Self {
-        let ((storage, start), (farewells, properties, parent, mappings)) = (place, Default::default());
-        Self { farewells, context, kind, flags, properties, parent, storage, start, size, mappings }
+        let ((storage, start), (destructors, properties, parent, mappings)) = (place, Default::default());
+        Self { destructors, context, kind, flags, properties, parent, storage, start, size, mappings }
     }
 
     pub fn pipe(context: Arc<Context>, flags: u64, packets: u32, packet_size: u32) -> Result<Self> {

@@ -1,7 +1,7 @@
 //! The bytes that a buffer, its sub-buffers and its images share.
 
 use crate::host::hazards::History;
-use crate::memory::addresses::Plot;
+use crate::memory::addresses::AddressSlot;
 use crate::{Caller, Context, Device, Result, refusal, require};
 use kernlens_engine::{Buffer, Contents, HostMemory};
 use kernlens_runner::HostEvent;
@@ -13,7 +13,7 @@ pub struct Storage {
     pub(crate) buffer: Arc<Buffer>,
     /// The call that made it. The program's own memory, which a command reads or writes, has none and is not checked.
     pub(crate) origin: Option<Caller>,
-    plot: Option<Plot>,
+    slot: Option<AddressSlot>,
     /// Whether kernels see the host's addresses for it.
     pub is_svm: bool,
     /// Whether the host may use it at any time.
@@ -27,8 +27,8 @@ pub struct Storage {
 
 impl Storage {
     fn new(buffer: Arc<Buffer>, origin: Option<Caller>, charged_to: Option<Arc<AtomicU64>>) -> Self {
-        let ((history, section, in_use), plot) = (Default::default(), origin.map(|_| Plot::take()));
-        Self { buffer, origin, plot, is_svm: false, is_fine_grained: false, history, section, in_use, charged_to }
+        let ((history, section, in_use), slot) = (Default::default(), origin.map(|_| AddressSlot::take()));
+        Self { buffer, origin, slot, is_svm: false, is_fine_grained: false, history, section, in_use, charged_to }
     }
 
     /// Its bytes count as never written, if `starts_unset`.
@@ -66,7 +66,7 @@ impl Storage {
 
     /// Where kernels see it.
     pub(crate) fn device_address(&self) -> Option<u64> {
-        self.plot.as_ref().map(|plot| if self.is_svm { self.address() } else { plot.address() })
+        self.slot.as_ref().map(|slot| if self.is_svm { self.address() } else { slot.address() })
     }
 
     /// Its address, if plugins are to hear what the host does with it.

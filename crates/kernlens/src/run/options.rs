@@ -5,13 +5,13 @@ use crate::profile::Gates;
 use crate::status::Failure;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use kernlens_device::{Profile, Setup};
+use kernlens_device::{DeviceProfile, Setup};
 use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct DeviceOptions {
     /// Whose limits and extensions the device has; the options for single limits override it
-    #[arg(long, value_name = "NAME", default_value = "default", ignore_case = true, value_parser = PossibleValuesParser::new(Profile::NAMES))]
+    #[arg(long, value_name = "NAME", default_value = "default", ignore_case = true, value_parser = PossibleValuesParser::new(DeviceProfile::NAMES))]
     device: String,
 
     /// What the device claims to be, for a program that asks for one type
@@ -48,7 +48,7 @@ enum DeviceType {
 
 impl DeviceOptions {
     pub fn setup(&self) -> Result<Setup, Failure> {
-        let mut profile = Profile::named(&self.device.to_lowercase()).expect("the parser knows the names");
+        let mut profile = DeviceProfile::named(&self.device.to_lowercase()).expect("the parser knows the names");
         let mut options = self.checks.run_options();
         kernlens_front::BuildOptions::parse(&options.build_options)?;
         options.costs = self.profile.then(|| self.device.parse().unwrap_or_default());

@@ -10,7 +10,7 @@ impl Enqueue {
             matches!(buffer.kind, MemoryKind::Buffer),
             InvalidMemObject,
             "`{name}` is {}",
-            handles::a(buffer.noun())
+            handles::with_article(buffer.noun())
         );
         self.owns(&buffer.context, name)
     }

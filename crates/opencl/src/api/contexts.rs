@@ -68,6 +68,6 @@ fn clGetContextInfo(context: Arc<Context>, name: u32, room: u64, value: Ptr, siz
 #[entry]
 fn clSetContextDestructorCallback(context: Handle, pfn_notify: Callback<OnObject>, user_data: UserData) -> Result {
     let (object, notify) = (handles::find::<Context>(context, "context")?, pfn_notify.required()?);
-    object.farewells.add(move || notify(context, user_data));
+    object.destructors.add(move || notify(context, user_data));
     Ok(())
 }

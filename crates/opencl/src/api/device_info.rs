@@ -16,7 +16,7 @@ fn clGetDeviceInfo(_device: OurDevice, name: u32, room: u64, value: Ptr, size: P
     answers.ok_or_else(|| info::unknown(name))?.give(room, value, size)
 }
 
-fn identity(profile: &Profile, name: u32) -> Option<Info> {
+fn identity(profile: &DeviceProfile, name: u32) -> Option<Info> {
     let release = &profile.release;
     let (major, minor) = if profile.has_all_of_2() && !profile.claims_language_1 { (2, 0) } else { (1, 2) };
     let spirv = SPIRV_VERSIONS.filter(|_| profile.has("cl_khr_il_program"));
@@ -58,7 +58,7 @@ fn identity(profile: &Profile, name: u32) -> Option<Info> {
     })
 }
 
-fn limits(profile: &Profile, name: u32) -> Option<Info> {
+fn limits(profile: &DeviceProfile, name: u32) -> Option<Info> {
     let limits = &profile.limits;
     let if_has = |feature, value: u32| Info::word(if profile.has_feature(feature) { value } else { 0 });
     let variable_size = if profile.has_feature("program_scope_global_variables") { profile.constant_memory } else { 0 };
@@ -84,15 +84,15 @@ fn limits(profile: &Profile, name: u32) -> Option<Info> {
         CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE | CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE => {
             Info::wide(variable_size)
         }
-        CL_DEVICE_MEM_BASE_ADDR_ALIGN => Info::word(Profile::ALIGNMENT as u32 * 8),
-        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Info::word(Profile::ALIGNMENT as u32),
+        CL_DEVICE_MEM_BASE_ADDR_ALIGN => Info::word(DeviceProfile::ALIGNMENT as u32 * 8),
+        CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE => Info::word(DeviceProfile::ALIGNMENT as u32),
         CL_DEVICE_PRINTF_BUFFER_SIZE => Info::wide(kernlens_engine::Limits::MAX_PRINTED),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => Info::wide(1),
         CL_DEVICE_MAX_PIPE_ARGS => if_has("pipes", 16),
         CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS => if_has("pipes", 1),
-        CL_DEVICE_PIPE_MAX_PACKET_SIZE => if_has("pipes", Profile::PIPE_PACKET),
+        CL_DEVICE_PIPE_MAX_PACKET_SIZE => if_has("pipes", DeviceProfile::PIPE_PACKET),
         CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE | CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE => {
-            if_has("device_enqueue", Profile::DEVICE_QUEUE_SIZE)
+            if_has("device_enqueue", DeviceProfile::DEVICE_QUEUE_SIZE)
         }
         CL_DEVICE_MAX_ON_DEVICE_QUEUES => if_has("device_enqueue", 4),
         CL_DEVICE_MAX_ON_DEVICE_EVENTS => if_has("device_enqueue", 1024),
@@ -103,7 +103,7 @@ fn limits(profile: &Profile, name: u32) -> Option<Info> {
     })
 }
 
-fn images(profile: &Profile, name: u32) -> Option<Info> {
+fn images(profile: &DeviceProfile, name: u32) -> Option<Info> {
     Some(match name {
         CL_DEVICE_IMAGE_SUPPORT => Info::flag(true),
         CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::word(128),
@@ -114,10 +114,10 @@ fn images(profile: &Profile, name: u32) -> Option<Info> {
         CL_DEVICE_MAX_SAMPLERS => Info::word(16),
         CL_DEVICE_IMAGE2D_MAX_WIDTH | CL_DEVICE_IMAGE2D_MAX_HEIGHT => Info::wide(profile.image_side),
         CL_DEVICE_IMAGE3D_MAX_WIDTH | CL_DEVICE_IMAGE3D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_DEPTH => {
-            Info::wide(Profile::VOLUME_SIDE)
+            Info::wide(DeviceProfile::VOLUME_SIDE)
         }
-        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => Info::wide(Profile::IMAGE_BUFFER_TEXELS),
-        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Info::wide(Profile::IMAGE_LAYERS),
+        CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => Info::wide(DeviceProfile::IMAGE_BUFFER_TEXELS),
+        CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => Info::wide(DeviceProfile::IMAGE_LAYERS),
         CL_DEVICE_IMAGE_PITCH_ALIGNMENT | CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT => {
             Info::flag(profile.has("cl_khr_image2d_from_buffer"))
         }
@@ -126,7 +126,7 @@ fn images(profile: &Profile, name: u32) -> Option<Info> {
 }
 
 #[allow(non_upper_case_globals, reason = "the specification names them")]
-fn arithmetic(profile: &Profile, name: u32) -> Option<Info> {
+fn arithmetic(profile: &DeviceProfile, name: u32) -> Option<Info> {
     let ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST | CL_FP_FMA;
     // OpenCL 1.x asks these of `double`. Only conversions can choose them.
     let directed = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
@@ -157,7 +157,7 @@ fn arithmetic(profile: &Profile, name: u32) -> Option<Info> {
     })
 }
 
-fn features(profile: &Profile, name: u32) -> Option<Info> {
+fn features(profile: &DeviceProfile, name: u32) -> Option<Info> {
     let bits = |has: bool, bits: u64| if has { bits } else { 0 };
     let queues = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
     let has_enqueue = profile.has_feature("device_enqueue");

@@ -44,7 +44,7 @@ fn shape_of(image_type: u32) -> Option<ImageShape> {
 pub fn layout_of<'a>(image: &'a Memory, name: &str) -> Result<&'a ImageLayout> {
     match &image.kind {
         MemoryKind::Image(layout) => Ok(layout),
-        _ => Err(refusal!(InvalidMemObject, "`{name}` is {}, not an image", handles::a(image.noun()))),
+        _ => Err(refusal!(InvalidMemObject, "`{name}` is {}, not an image", handles::with_article(image.noun()))),
     }
 }
 
@@ -95,14 +95,14 @@ fn packed_layout(description: &Description, image_format: Ptr<[u32; 2]>) -> Resu
     let shape =
         shape_of(image_type).ok_or_else(|| refusal!(InvalidImageDescriptor, "{image_type:#x} is no image type"))?;
     let (format, side, layers) =
-        (read_format(image_format, shape)?, Device::profile().image_side, Profile::IMAGE_LAYERS);
+        (read_format(image_format, shape)?, Device::profile().image_side, DeviceProfile::IMAGE_LAYERS);
     let (extents, most) = match shape {
         ImageShape::Line => ([width, 1, 1], [side; 3]),
-        ImageShape::Buffer => ([width, 1, 1], [Profile::IMAGE_BUFFER_TEXELS; 3]),
+        ImageShape::Buffer => ([width, 1, 1], [DeviceProfile::IMAGE_BUFFER_TEXELS; 3]),
         ImageShape::LineArray => ([width, array_size, 1], [side, layers, 1]),
         ImageShape::Plane => ([width, height, 1], [side; 3]),
         ImageShape::PlaneArray => ([width, height, array_size], [side, side, layers]),
-        ImageShape::Volume => ([width, height, depth], [Profile::VOLUME_SIDE; 3]),
+        ImageShape::Volume => ([width, height, depth], [DeviceProfile::VOLUME_SIDE; 3]),
     };
     require!(!extents.contains(&0), InvalidImageDescriptor, "the image's size is {extents:?}, which is empty");
     let fits = (0..3).all(|axis| extents[axis] <= most[axis]);
@@ -139,7 +139,7 @@ fn view_of(parent: Arc<Memory>, flags: u64, mut layout: ImageLayout) -> Result<M
             return Err(refusal!(
                 InvalidImageDescriptor,
                 "this type of image cannot be made of {}",
-                handles::a(parent.noun())
+                handles::with_article(parent.noun())
             ));
         }
     }

@@ -44,7 +44,7 @@ fn memory_value(kernel: &Kernel, parameter: &Parameter, handle: Handle) -> Resul
                 require!(!clashes, InvalidArgValue, "which is {qualifier}, the image is CL_MEM_{name}_ONLY");
             }
         }
-        _ => return Err(refusal!(InvalidMemObject, "`*arg_value` is {}", handles::a(memory.noun()))),
+        _ => return Err(refusal!(InvalidMemObject, "`*arg_value` is {}", handles::with_article(memory.noun()))),
     }
     Ok(Value::memory(&memory))
 }

@@ -106,11 +106,11 @@ fn clCreateSubBuffer(
     buffer_create_type: u32,
     buffer_create_info: Ptr<[u64; 2]>,
 ) -> Result<Pointer> {
-    require!(buffer.noun() == "buffer", InvalidMemObject, "`buffer` is {}", handles::a(buffer.noun()));
+    require!(buffer.noun() == "buffer", InvalidMemObject, "`buffer` is {}", handles::with_article(buffer.noun()));
     let flags = inherit_flags(flags, &buffer)?;
     let is_region = buffer_create_type == CL_BUFFER_CREATE_TYPE_REGION;
     require!(is_region, InvalidValue, "`buffer_create_type` is not CL_BUFFER_CREATE_TYPE_REGION");
-    let ([origin, size], alignment) = (buffer_create_info.read()?, Profile::ALIGNMENT);
+    let ([origin, size], alignment) = (buffer_create_info.read()?, DeviceProfile::ALIGNMENT);
     require!(size > 0, InvalidBufferSize, "the region's size is 0");
     buffer.area(Layout::line(origin, size), "buffer")?;
     let is_aligned = origin.is_multiple_of(alignment);
@@ -129,7 +129,7 @@ fn clCreatePipe(
     properties: Ptr<u64>,
 ) -> Result<Pointer> {
     require!(Device::profile().has_feature("pipes"), InvalidOperation, "the device has no pipes");
-    let (allowed, most) = (CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS, Profile::PIPE_PACKET);
+    let (allowed, most) = (CL_MEM_READ_WRITE | CL_MEM_HOST_NO_ACCESS, DeviceProfile::PIPE_PACKET);
     require!(flags & !allowed == 0, InvalidValue, "`flags` may only hold CL_MEM_READ_WRITE and CL_MEM_HOST_NO_ACCESS");
     require!(properties.is_null(), InvalidValue, "`properties` must be null");
     require!(
@@ -149,7 +149,7 @@ fn clCreatePipe(
 #[entry]
 fn clGetPipeInfo(pipe: Arc<Memory>, name: u32, room: u64, value: Ptr, size: Ptr<u64>) -> Result {
     let MemoryKind::Pipe(pipe) = &pipe.kind else {
-        return Err(refusal!(InvalidMemObject, "`pipe` is {}", handles::a(pipe.noun())));
+        return Err(refusal!(InvalidMemObject, "`pipe` is {}", handles::with_article(pipe.noun())));
     };
     let info = match name {
         CL_PIPE_PACKET_SIZE => Info::word(pipe.packet as u32),
@@ -192,7 +192,7 @@ fn clGetMemObjectInfo(memobj: Arc<Memory>, name: u32, room: u64, value: Ptr, siz
 #[entry]
 fn clSetMemObjectDestructorCallback(memobj: Handle, pfn_notify: Callback<OnObject>, user_data: UserData) -> Result {
     let (object, notify) = (handles::find::<Memory>(memobj, "memobj")?, pfn_notify.required()?);
-    object.farewells.add(move || notify(memobj, user_data));
+    object.destructors.add(move || notify(memobj, user_data));
     Ok(())
 }
 

@@ -32,7 +32,7 @@ mod prelude {
     pub(crate) use crate::handles::{self, Handle};
     pub(crate) use crate::info::{self, Info};
     pub use crate::pointers::Ptr;
-    pub use kernlens_device::{Code, Context, Device, Profile, Queue, Result, refusal, require};
+    pub use kernlens_device::{Code, Context, Device, DeviceProfile, Queue, Result, refusal, require};
     pub use kernlens_macros::entry;
     pub use opencl_sys::*;
     pub use std::sync::Arc;

@@ -24,7 +24,7 @@ fn clCreateCommandQueueWithProperties(
     let (properties, known) = (properties.properties()?, [CL_QUEUE_PROPERTIES, CL_QUEUE_SIZE].map(u64::from));
     let pairs = super::property_pairs(&properties, &known, Code::InvalidValue)?;
     let [flags, size] = known.map(|wanted| pairs.iter().find(|[name, _]| *name == wanted).map(|&[_, value]| value));
-    let (flags, most) = (flags.unwrap_or(0), u64::from(Profile::DEVICE_QUEUE_SIZE));
+    let (flags, most) = (flags.unwrap_or(0), u64::from(DeviceProfile::DEVICE_QUEUE_SIZE));
     check_flags(flags, HOST_FLAGS | CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT)?;
     if flags & CL_QUEUE_ON_DEVICE == 0 {
         let is_plain = flags & CL_QUEUE_ON_DEVICE_DEFAULT == 0 && size.is_none();

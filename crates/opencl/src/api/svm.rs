@@ -43,7 +43,7 @@ fn clSVMAlloc(context: Arc<Context>, flags: u64, size: u64, alignment: u32) -> R
     require!((1..=most).contains(&size), InvalidBufferSize, "`size` is {size}, not 1 to {most}");
     let is_possible = alignment.count_ones() <= 1 && alignment <= LARGEST_ALIGNMENT;
     require!(is_possible, InvalidValue, "`alignment` is {alignment}, not a power of two up to {LARGEST_ALIGNMENT}");
-    context.allocate_svm(flags, size, alignment.max(Profile::ALIGNMENT)).map(Pointer::to)
+    context.allocate_svm(flags, size, alignment.max(DeviceProfile::ALIGNMENT)).map(Pointer::to)
 }
 
 #[entry]

@@ -1,7 +1,7 @@
 //! Source lines in SPIR-V assembly. LLVM writes none, so each is carried through its back end as a call.
 
 use crate::listing;
-use crate::text::{Module, instruction};
+use crate::llvm_text::{Module, instruction};
 use kernlens_front::Source;
 
 const MARK: &str = "kernlens_line_";

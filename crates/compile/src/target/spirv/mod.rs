@@ -4,7 +4,7 @@ pub mod lines;
 mod repair;
 mod stand_ins;
 
-use crate::text::Module;
+use crate::llvm_text::Module;
 use crate::tools::{self, Tools};
 use kernlens_front::BuildError;
 

@@ -1,7 +1,7 @@
 //! Avoids what LLVM 22's SPIR-V back end gets wrong.
 
 use super::stand_ins;
-use crate::text::{Function, Metadata, Module, instruction};
+use crate::llvm_text::{Function, Metadata, Module, instruction};
 use instruction::{split_outside, type_of, value_of};
 use std::collections::BTreeMap;
 

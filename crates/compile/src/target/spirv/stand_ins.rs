@@ -1,6 +1,6 @@
 //! Our own bodies for the built-ins that LLVM 22's SPIR-V back end translates wrongly.
 
-use crate::text::{Function, instruction};
+use crate::llvm_text::{Function, instruction};
 use kernlens_front::{Mangled, Param};
 
 /// The instructions that make `%result`, from the parameters `%a0` and `%a1`, and any declaration that they need.

@@ -5,8 +5,8 @@ mod unified;
 
 use super::Target;
 use crate::listing::Listing;
+use crate::llvm_text::Module;
 use crate::resources::{LoopCost, Resources};
-use crate::text::Module;
 use crate::tools::{self, Tools};
 use kernlens_front::BuildError;
 use std::collections::{BTreeMap, BTreeSet};

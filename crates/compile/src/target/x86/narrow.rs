@@ -1,6 +1,6 @@
 //! 32-bit x86. The program is read for 32-bit NVIDIA, and libclc is only built for 64 bits.
 
-use crate::text::{Module, instruction};
+use crate::llvm_text::{Module, instruction};
 use instruction::{split_outside, type_of};
 use kernlens_front::{BuildError, Mangled};
 
