@@ -18,6 +18,14 @@ unsafe extern "C" {
 
 const DATA: &str = "the data";
 
+/// The values of `acc_device_property_t`. The vendor and the driver follow the name.
+mod property {
+    pub const MEMORY: i32 = 1;
+    pub const FREE_MEMORY: i32 = 2;
+    pub const SHARED_MEMORY_SUPPORT: i32 = 3;
+    pub const NAME: i32 = 0x10001;
+}
+
 /// Exports functions, each with `$site` standing for its name.
 macro_rules! exported {
     ($site:ident; $(fn $name:ident($($parameter:ident: $ty:ty),*) $(-> $result:ty)? $body:block)*) => {$(
@@ -119,9 +127,11 @@ exported! {
         if is_current { selection::current(site).number as i32 } else { 0 }
     }
     fn acc_get_property(number: i32, kind: i32, property: i32) -> u64 {
-        slot(number, kind).map_or(u64::from(property == 3), |slot| match property {
-            1 => slot.adapter.about().memory,
-            2 => slot.with(site, SYNC, |device| Ok(device.backend.usable_memory().saturating_sub(device.blocks.values().sum()))),
+        slot(number, kind).map_or(u64::from(property == property::SHARED_MEMORY_SUPPORT), |slot| match property {
+            property::MEMORY => slot.adapter.about().memory,
+            property::FREE_MEMORY => slot.with(site, SYNC, |device| {
+                Ok(device.backend.usable_memory().saturating_sub(device.blocks.values().sum()))
+            }),
             _ => 0,
         })
     }
@@ -131,7 +141,7 @@ exported! {
             None if selection::resolve(kind) == kind::HOST => [c"host", c"kernlens", c"none"],
             None => return std::ptr::null(),
         };
-        texts.get(property.wrapping_sub(0x10001) as usize).map_or(std::ptr::null(), |text| text.as_ptr())
+        texts.get(property.wrapping_sub(property::NAME) as usize).map_or(std::ptr::null(), |text| text.as_ptr())
     }
     fn acc_init(kind: i32) { control(site, INIT, kind, -1) }
     fn acc_init_device(number: i32, kind: i32) { control(site, INIT, kind, number.into()) }

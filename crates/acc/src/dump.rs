@@ -109,7 +109,11 @@ impl Dump {
     pub fn read(mut json: impl BufRead, probe: &Probe) -> io::Result<Self> {
         let (mut dump, mut line, mut text) = (Self::default(), Vec::new(), Vec::new());
         let (mut kind, mut is_kept, mut is_placed) = (String::new(), false, false);
-        while (line.clear(), json.read_until(b'\n', &mut line)?).1 > 0 {
+        loop {
+            line.clear();
+            if json.read_until(b'\n', &mut line)? == 0 {
+                return Ok(dump);
+            }
             match line.get(4..7) {
                 Some(b"   ") => {}
                 _ if line == b"    {\n" => {
@@ -136,6 +140,5 @@ impl Dump {
             }
             text.extend_from_slice(&line);
         }
-        Ok(dump)
     }
 }

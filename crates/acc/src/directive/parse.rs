@@ -15,8 +15,14 @@ fn outermost(text: &str) -> impl Iterator<Item = (usize, char)> {
             (Some(_), '\\') => is_escaped = true,
             (Some(open), _) => quote = (letter != open).then_some(open),
             (None, '"' | '\'') => quote = Some(letter),
-            (None, '(' | '[' | '{') => return (depth == 0, depth += 1).0,
-            (None, ')' | ']' | '}') => return (depth -= 1, depth == 0).1,
+            (None, '(' | '[' | '{') => {
+                depth += 1;
+                return depth == 1;
+            }
+            (None, ')' | ']' | '}') => {
+                depth -= 1;
+                return depth == 0;
+            }
             _ => return depth == 0,
         }
         false

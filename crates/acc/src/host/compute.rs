@@ -1,7 +1,7 @@
 //! Compute constructs: their data, their launches, and the statement itself for when the host runs it.
 
 use super::Host;
-use super::data::{condition, enqueue, waits};
+use super::data::{NO_QUEUE, condition, enqueue, waits};
 use super::items::{self, HostItem};
 use crate::analysis::{Algebra, Counted, Effects, Inferred, infer, is_exposed};
 use crate::directive::{DATA_CLAUSES, Kind};
@@ -35,7 +35,7 @@ impl<'e> Host<'e> {
         let (twins, offloaded) = match both {
             Ok(both) => {
                 let (twins, launches) = self.offload(function, marked, body, items, both)?;
-                (twins, format!("{start}{launches}}} else {{ {}", waits(directive, "-2")))
+                (twins, format!("{start}{launches}}} else {{ {}", waits(directive, NO_QUEUE)))
             }
             Err(Diagnostic { at: place, severity: Severity::Unsupported, message }) if program.options.falls_back => {
                 self.out.device = kept;

@@ -21,6 +21,9 @@ const MOVING: [&str; 12] = [
     "device",
 ];
 
+/// `acc_async_sync` and `acc_async_noval`, which the program need not have included.
+pub const NO_QUEUE: &str = "-2";
+const USUAL_QUEUE: &str = "-1";
 /// The values of `acc_device_t`.
 const DEVICE_TYPES: [(&str, u8); 9] = [
     ("default", 1),
@@ -53,8 +56,9 @@ pub fn waits(directive: &Directive, waiter: &str) -> String {
 
 /// Gives a region its queue, and waits.
 pub fn enqueue(region: &str, directive: &Directive) -> String {
-    let queue =
-        directive.clause("async").map_or("-2", |clause| clause.values.first().map_or("-1", |value| &value.text));
+    let queue = directive
+        .clause("async")
+        .map_or(NO_QUEUE, |clause| clause.values.first().map_or(USUAL_QUEUE, |value| &value.text));
     format!("{region}.queue = ({queue}); {}", waits(directive, &format!("{region}.queue")))
 }
 
@@ -64,7 +68,7 @@ impl<'e> Host<'e> {
         let place = self.program.probe.place(marked.directive.span.start);
         let closer = closer.map(|closer| format!(" __attribute__((cleanup({closer})))")).unwrap_or_default();
         format!(
-            "struct __kl_region {name}{closer} = {{{{{}, {}, {}}}, -2, 0, 0, 0}}; ",
+            "struct __kl_region {name}{closer} = {{{{{}, {}, {}}}, {NO_QUEUE}, 0, 0, 0}}; ",
             quote(&*place.file),
             quote(function),
             place.line
