@@ -2,7 +2,8 @@
 #![allow(unsafe_code, reason = "the functions are exported by name")]
 
 use crate::abi::{Held, Launch, Region, Site, Text};
-use crate::data::{Lifetime, absent, replace};
+use crate::data::{Lifetime, absent};
+use crate::lending::replace;
 use crate::piece::{self, Fit, Piece};
 use crate::selection::{self, DEFAULT_QUEUE, NO_VALUE, SYNC, USUAL_QUEUE, fail, with_device};
 use crate::{Result, device::Device, host, managed, timing};

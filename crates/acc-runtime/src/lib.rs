@@ -12,6 +12,7 @@ mod device;
 mod geometry;
 mod host;
 mod launch;
+mod lending;
 mod managed;
 mod piece;
 mod present;

@@ -1,7 +1,8 @@
 //! A kernel's parameters, its start and its end, and the second kernel that combines its gangs' reductions.
 
 use super::reductions::{combine, identity};
-use super::storage::{Owner, Role, Row};
+use super::row::Row;
+use super::storage::{Owner, Role};
 use super::{Binding, DeviceCode, Space, Variant, Writer, mark};
 use crate::Result;
 use crate::schedule::{Private, Reduction, Schedule, Shape};

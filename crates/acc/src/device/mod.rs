@@ -11,6 +11,7 @@ mod loops;
 pub mod maths;
 mod reductions;
 mod routine;
+mod row;
 mod single;
 mod statement;
 mod storage;

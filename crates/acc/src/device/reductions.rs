@@ -1,6 +1,7 @@
 //! Reductions over the lanes of a gang, and over gangs. The order is fixed, so a launch always gives the same result.
 
-use super::storage::{Owner, Row};
+use super::row::Row;
+use super::storage::Owner;
 use super::types::number_name;
 use super::{Fragment, Space, Writer};
 use crate::Result;

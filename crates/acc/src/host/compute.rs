@@ -3,11 +3,9 @@
 use super::Host;
 use super::data::{NO_QUEUE, condition, enqueue, waits};
 use super::items::{self, HostItem};
-use crate::analysis::{Algebra, Counted, Effects, Inferred, infer, is_exposed};
-use crate::directive::{DATA_CLAUSES, Kind};
 use crate::region::{Launches, Region};
-use crate::tree::{Expr, Form, Function, Marked, Op, Stmt, VarId};
-use crate::{Diagnostic, Result, Severity, Topic, Variant, malformed, unsupported};
+use crate::tree::{Expr, Function, Marked, Stmt};
+use crate::{Diagnostic, Result, Severity, Topic, Variant, unsupported};
 use std::collections::BTreeSet;
 
 const REGION: &str = "__kl_compute";
@@ -58,37 +56,6 @@ impl<'e> Host<'e> {
         self.close(body, "}}}");
         self.out.regions.push(at..body.span.end);
         Ok(())
-    }
-
-    fn check_default(&self, marked: &Marked, body: &Stmt) -> Result {
-        let innermost = self.visible.iter().rev().find_map(|it| it.directive.clause("default"));
-        if innermost.is_none_or(|clause| clause.word != "none") {
-            return Ok(());
-        }
-        let mut named: Vec<_> = self
-            .visible
-            .iter()
-            .flat_map(|it| it.directive.items(&DATA_CLAUSES).into_iter().map(|(_, item)| it.expr(&item.base).root()))
-            .collect();
-        let loops = body.loops().flat_map(|it| &it.marked);
-        named.extend(
-            loops
-                .chain([marked])
-                .flat_map(|it| it.variables(&["private", "firstprivate", "reduction"]))
-                .map(|it| Some(it.0)),
-        );
-        named.extend(body.loops().filter_map(Counted::of).map(|counted| Some(counted.index)));
-        match Effects::of(self.program, body)
-            .accesses
-            .iter()
-            .find(|it| !it.is_inner && it.expr.is_some() && it.root.is_some() && !named.contains(&it.root))
-        {
-            Some(access) => {
-                let name = access.root.map_or("", |root| &self.program.variables[root].name);
-                malformed(access.at, format!("`{name}` is in no data clause, which `default(none)` requires"))
-            }
-            None => Ok(()),
-        }
     }
 
     /// Returns the declarations that must outlast the region's data, and the code that enters it and launches.
@@ -163,130 +130,5 @@ impl<'e> Host<'e> {
             .for_each(|(at, nested, text)| self.remark(Topic::Accelerator, function, at, nested, text));
         self.out.diagnostics.extend(fast.warnings);
         Ok((twins, text))
-    }
-
-    /// For the data that the construct's own clauses leave out, each with its message.
-    fn implicit_items(
-        &self,
-        body: &'e Stmt<'e>,
-        data: &BTreeSet<VarId>,
-        own: &[HostItem],
-    ) -> Vec<(HostItem, Option<String>)> {
-        let (program, effects, mut made) = (self.program, Effects::of(self.program, body), Vec::new());
-        let (algebra, written) =
-            (Algebra::new(program, &effects, |it| is_exposed(program, body, it)), effects.written());
-        let named =
-            |clauses| self.visible.iter().flat_map(move |it| it.variables(clauses)).map(|it| it.0).collect::<Vec<_>>();
-        let (visible, optional, on_device) = (named(&DATA_CLAUSES), named(&["no_create"]), named(&["deviceptr"]));
-        let is_known = |it: VarId| {
-            !body.span.contains(&program.variables[it].declared) && !written.contains(&it) && !on_device.contains(&it)
-        };
-        let must_be_present = self
-            .visible
-            .iter()
-            .rev()
-            .find_map(|it| it.directive.clause("default"))
-            .is_some_and(|it| it.word == "present");
-        for &variable in data.iter().filter(|variable| !optional.contains(variable)) {
-            let (about, clauses) =
-                (&program.variables[variable], own.iter().filter(|item| item.variable == Some(variable)));
-            let says_present =
-                self.visible.iter().any(|it| it.variables(&["present"]).iter().any(|it| it.0 == variable));
-            if clauses.clone().any(|item| item.has_range || !about.ty.is_pointer()) || says_present {
-                continue;
-            }
-            let (item, shown) = match about.ty.is_pointer().then(|| infer(variable, &effects, &algebra, &is_known)) {
-                _ if must_be_present && !about.ty.is_number() => continue,
-                Some(Some(Inferred { lower, length, shown, is_read, is_written })) if !written.contains(&variable) => {
-                    let actions =
-                        [is_read.then_some("in"), is_written.then_some("out")].into_iter().flatten().collect();
-                    (HostItem::range(&format!("{}{shown}", about.name), &about.host, &lower, &length, actions), shown)
-                }
-                Some(_) => continue,
-                None => {
-                    let actions =
-                        if written.contains(&variable) && !about.is_const { vec!["in", "out"] } else { vec!["in"] };
-                    (
-                        HostItem::whole(&about.name, &about.host, actions),
-                        if about.ty.is_array() { "[:]" } else { "" }.into(),
-                    )
-                }
-            };
-            let clause = if let [only] = item.actions[..] { only } else { "" };
-            let text = format!("Generating implicit copy{clause}({}{shown}) [if not already present]", about.name);
-            let actions = [&item.actions[..], &["implicit"]].concat();
-            made.push((
-                HostItem { actions, variable: Some(variable), ..item },
-                (!visible.contains(&variable)).then_some(text),
-            ));
-        }
-        let is_member = |expr: &&Expr| {
-            let is_plain = |it: &&Expr| {
-                matches!(it.op, Op::Member(_) | Op::Var(_)) || (it.op == Op::Deref && it.parts[0].variable().is_some())
-            };
-            expr.ty.is_pointer() && matches!(expr.op, Op::Member(_)) && expr.all().iter().all(is_plain)
-        };
-        let is_mapped = |root: VarId| {
-            let about = &program.variables[root];
-            data.contains(&root) && !body.span.contains(&about.declared) && (is_known(root) || !about.ty.is_pointer())
-        };
-        let members = body.all_expressions().filter(is_member).filter(|it| it.root().is_some_and(is_mapped));
-        let members: BTreeSet<_> = members.map(|expr| program.probe.source(expr.span.clone())).collect();
-        made.extend(members.iter().map(|host| (HostItem::attachment(host, vec!["attach", "implicit"]), None)));
-        made
-    }
-
-    /// On the host too, what is private must keep its value outside the region. Opens one brace.
-    fn host_privates(&self, function: &Function, marked: &'e Marked<'e>, body: &'e Stmt<'e>) -> Result<String> {
-        let (program, effects) = (self.program, Effects::of(self.program, body));
-        let is_outer = |variable: VarId| !body.span.contains(&program.variables[variable].declared);
-        let directives: Vec<_> = body.loops().flat_map(|it| &it.marked).chain([marked]).collect();
-        let mut scalars: BTreeSet<_> =
-            body.loops().filter(|it| it.marked.is_some()).filter_map(Counted::of).map(|it| it.index).collect();
-        if marked.directive.kind != Kind::Kernels {
-            let named = self.visible.iter().flat_map(|it| it.variables(&DATA_CLAUSES)).map(|it| it.0);
-            let results: Vec<_> = named.chain(crate::region::results(program, marked, body)).collect();
-            scalars.extend(
-                effects
-                    .written()
-                    .into_iter()
-                    .filter(|it| program.variables[*it].ty.is_scalar() && !results.contains(it)),
-            );
-        }
-        let mut saved = Vec::new();
-        for marked in directives {
-            for (variable, clause, item) in
-                marked.variables(&["private", "firstprivate"]).into_iter().filter(|it| is_outer(it.0))
-            {
-                if item.sections.is_empty() && program.variables[variable].ty.is_scalar() {
-                    scalars.insert(variable);
-                } else if item
-                    .limits()
-                    .flat_map(|it| marked.expr(it).all())
-                    .filter_map(|it| it.variable())
-                    .all(is_outer)
-                {
-                    saved.push(HostItem::of(program, marked, clause, item)?);
-                }
-            }
-        }
-        let (mut copies, mut hiding) = (String::new(), String::new());
-        if !saved.is_empty() {
-            copies += &self.region("__kl_saved", &function.name, marked, Some("__kl_restore"));
-            copies += &format!("{}__kl_save(&__kl_saved); ", items::assign("__kl_saved", &mut saved));
-        }
-        for about in scalars
-            .into_iter()
-            .filter(|&it| is_outer(it))
-            .map(|it| &program.variables[it])
-            .filter(|it| it.name == it.host)
-        {
-            copies += &format!("__typeof__({0}) __kl_was_{0} = {0}; ", about.name);
-            hiding += &format!("__typeof__({0}) {0} = __kl_was_{0}; ", about.name);
-        }
-        match body.all().iter().find(|it| matches!(&it.form, Form::Construct(inner, _) if !matches!(inner.directive.kind, Kind::Atomic | Kind::Cache))) {
-            Some(inner) => malformed(inner.span.start, "only `loop`, `atomic` and `cache` can stand in a compute construct"),
-            None => Ok(format!("{copies}{{ {hiding}")),
-        }
     }
 }

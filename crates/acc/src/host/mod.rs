@@ -3,7 +3,9 @@
 mod compute;
 mod concur;
 mod data;
+mod implicit;
 mod items;
+mod privates;
 
 use crate::device::{self, DeviceCode};
 use crate::directive::Kind;
