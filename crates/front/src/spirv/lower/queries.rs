@@ -4,7 +4,7 @@ use super::function::Lowering;
 use crate::spirv::binary::Id;
 use crate::spirv::error::{Result, lack};
 use kernlens_ir::builtin::{Builtin, Query};
-use kernlens_ir::{Space, Type, Value};
+use kernlens_ir::{Builder, Space, Type, Value};
 use spirv::{BuiltIn, Decoration, Op};
 
 enum Answer {
@@ -46,6 +46,16 @@ pub fn query_of(variable: u32) -> Option<Query> {
     if let Ok(Answer::Query(query)) = answer(variable) { Some(query) } else { None }
 }
 
+/// The answer for each dimension that `ty` has a component for.
+pub fn ask(b: &mut Builder, query: Query, ty: Type) -> Value {
+    let component = |dimension: u8| {
+        let dimension = [b.int(dimension.into())];
+        b.builtin(Builtin::Query(query), &dimension[..query.arity()], ty.element())
+    };
+    let components: Vec<_> = (0..ty.components).map(component).collect();
+    b.build(&components)
+}
+
 impl Lowering<'_, '_> {
     fn answer_of(&self, variable: Id) -> Result<Option<Answer>> {
         self.tables
@@ -64,12 +74,7 @@ impl Lowering<'_, '_> {
             Answer::Mask(name) => return self.builtin(name, &[], &[], ty).map(Some),
             Answer::Query(query) => query,
         };
-        let component = |dimension: u8| {
-            let dimension = [self.b.int(dimension.into())];
-            self.b.builtin(Builtin::Query(query), &dimension[..query.arity()], ty.element())
-        };
-        let components: Vec<_> = (0..ty.components).map(component).collect();
-        Ok(Some(self.b.build(&components)))
+        Ok(Some(ask(&mut self.b, query, ty)))
     }
 
     /// The address of a copy of a variable, if it is built in.

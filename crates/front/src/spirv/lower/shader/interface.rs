@@ -6,7 +6,6 @@ use crate::spirv::error::{Result, require};
 use crate::spirv::lower::function::Lowering;
 use crate::spirv::lower::{Unit, queries};
 use crate::spirv::types::Kind;
-use kernlens_ir::builtin::Builtin;
 use kernlens_ir::shader::{Port, Role, Shader, ShaderOp, Stage};
 use kernlens_ir::{Builder, Function, Global, Kernel, Op, Scalar, Space, Terminator, Type, Value};
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
@@ -148,12 +147,7 @@ impl Unit<'_> {
 
     fn read_input(&mut self, b: &mut Builder, leaf: Leaf) -> Value {
         if let Some(query) = leaf.built_in.and_then(queries::query_of) {
-            let component = |dimension: u8| {
-                let dimension = [b.int(dimension.into())];
-                b.builtin(Builtin::Query(query), &dimension[..query.arity()], leaf.ty.element())
-            };
-            let components: Vec<_> = (0..leaf.ty.components).map(component).collect();
-            return b.build(&components);
+            return queries::ask(b, query, leaf.ty);
         }
         let value = b.push(Op::Shader(ShaderOp::Input(self.add_port(leaf.port))), &[], leaf.ty);
         b.function.insts[value].is_approximate = leaf.is_medium;
