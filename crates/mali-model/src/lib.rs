@@ -15,6 +15,7 @@ mod pack;
 mod paths;
 mod registers;
 mod select;
+mod spill;
 mod stages;
 mod texels;
 

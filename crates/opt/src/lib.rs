@@ -7,8 +7,8 @@ mod branches;
 mod constant;
 mod dead;
 mod effects;
+mod globals;
 mod loops;
-mod memory;
 mod motion;
 mod precision;
 mod rewrite;
@@ -61,7 +61,7 @@ pub enum Error {
 /// Control flow stays reducible, and each loop has one edge back to its header.
 pub fn optimise(module: &Module, entry: FunctionId, settings: &Settings) -> Result<Function, Error> {
     let mut function = inline_everything(module, entry)?;
-    memory::localise_globals(module, &mut function);
+    globals::localise_globals(module, &mut function);
     let hints: Vec<_> = module.functions.values().flat_map(|function| &function.unroll_hints).copied().collect();
     for _ in 0..MAX_ROUNDS {
         settle(module, &mut function, settings);

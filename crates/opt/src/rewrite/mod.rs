@@ -4,6 +4,7 @@
 mod accesses;
 mod expand;
 mod floats;
+mod formulas;
 mod integers;
 mod logic;
 
