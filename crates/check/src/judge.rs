@@ -13,6 +13,8 @@ use kernlens_ir::ParameterKind;
 use kernlens_report::{Finding, Severity, plural};
 use rustc_hash::FxHashSet;
 
+const MOST_ALIKE: usize = 3;
+
 fn locations(evidence: &Evidence) -> impl Iterator<Item = &Location> {
     [Some(&evidence.place), evidence.fault.other_place()].into_iter().flatten().filter_map(|place| place.first())
 }
@@ -187,5 +189,30 @@ pub fn findings<'a>(bench: &'a Bench, base: usize) -> Vec<(Finding, usize)> {
     let mut findings: Vec<_> = faults(bench, base).into_iter().map(word).collect();
     findings.sort_by_key(|(finding, ..)| finding.severity == Severity::Warning);
     let mut told = FxHashSet::default();
-    findings.into_iter().filter_map(|(finding, run, lines)| told.insert(lines).then_some((finding, run))).collect()
+    fold(findings.into_iter().filter_map(|(finding, run, lines)| told.insert(lines).then_some((finding, run))))
+}
+
+/// One wrong assumption can set off a flood, so further warnings of a kind from one launch are only listed.
+fn fold(findings: impl Iterator<Item = (Finding, usize)>) -> Vec<(Finding, usize)> {
+    let mut kept: Vec<(Finding, usize, Vec<String>)> = Vec::new();
+    for (finding, run) in findings {
+        let is_alike =
+            |it: &&mut (Finding, usize, _)| (it.0.kind, it.0.severity, it.1) == (finding.kind, Severity::Warning, run);
+        match kept.iter_mut().filter(is_alike).nth(MOST_ALIKE - 1).zip(finding.locations.first()) {
+            Some(((last, _, more), at)) => {
+                let is_near = last.locations.first().is_some_and(|own| own.file == at.file);
+                more.push(if is_near { at.line.to_string() } else { format!("{}:{}", at.file, at.line) });
+            }
+            None => kept.push((finding, run, Vec::new())),
+        }
+    }
+    let note = |(mut finding, run, mut more): (Finding, usize, Vec<String>)| {
+        let count = more.len();
+        more.dedup();
+        finding
+            .notes
+            .extend((count > 0).then(|| format!("{count} more like it in that launch, at lines {}", more.join(", "))));
+        (finding, run)
+    };
+    kept.into_iter().map(note).collect()
 }

@@ -210,6 +210,17 @@ fn a_missing_barrier_is_one_error_though_a_tiny_group_would_not_race() {
 }
 
 #[test]
+fn a_flood_of_warnings_is_folded_and_errors_never_are() {
+    let flood = |divisor: &str| {
+        let lines = format!("a[get_global_id(0)] /= {divisor};\n").repeat(6);
+        check(&format!("kernel void k(global int *a, global const int *b) {{\n{lines}}}"), &[])
+    };
+    let warned = flood("b[get_global_id(0)]");
+    assert_eq!(warned.expect(0, "3 more like it in that launch, at lines 5, 6, 7").findings().len(), 3);
+    assert_eq!(flood("(int)get_local_id(0)").expect(1, "").findings().len(), 6);
+}
+
+#[test]
 fn a_pinned_size_gets_the_steps_and_the_memory_that_it_needs() {
     let source = "kernel void k(global float4 *a, uint2 size) {
       uint x = get_global_id(0), y = get_global_id(1);

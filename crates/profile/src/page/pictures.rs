@@ -90,16 +90,11 @@ pub fn pattern(device: Device, access: &Access) -> String {
     };
     let mut marks: String = pattern.lanes().map(mark).collect();
     // The axis is scaled to the addresses, so a stride shows only beside the slope of a coalesced request.
-    if !access.is_local && pattern.wasted > 0 {
-        let packed = ((width - 1) as u64 * pattern.size) as f64 / top as f64;
-        let [(x1, y1), (x2, y2)] =
-            [(0.0, 0.0), (packed.recip().min(1.0), packed.min(1.0))].map(|(x, y)| point(inset(x), inset(y)));
+    let packed = ((width - 1) as u64 * pattern.size) as f64 / top as f64;
+    if !access.is_local && pattern.wasted > 0 && packed <= 0.6 {
+        let [(x1, y1), (x2, y2)] = [(0.0, 0.0), (1.0, packed)].map(|(x, y)| point(inset(x), inset(y)));
         let _ = write!(marks, "<polyline class=\"ideal\" points=\"{x1:.1},{y1:.1} {x2:.1},{y2:.1}\"/>");
-        let _ = write!(
-            marks,
-            "<text x=\"{x2:.1}\" y=\"{:.1}\" text-anchor=\"end\">if coalesced</text>",
-            (y2 - 6.0).max(TOP + 12.0)
-        );
+        let _ = write!(marks, "<text x=\"{x2:.1}\" y=\"{:.1}\" text-anchor=\"end\">if coalesced</text>", y2 - 6.0);
     }
     plot("pattern", &marks, [lanes.into(), heights], &caption)
 }
