@@ -2,15 +2,16 @@
 
 use crate::NdRange;
 use kernlens_evidence::WorkItem;
-use kernlens_lanes::{Block, CHUNK, Mask, Width, dispatch, lanes_of, lanes_of_mut};
+use kernlens_lanes::{Active, Block, Geometry, lanes_of};
 use std::ops::Range;
 
 /// Groups that never meet are packed into batches of this many lanes: enough to pay for each step's dispatch, and few
 /// enough for the registers to stay in the first cache. Small launches take fewer, so that threads can share them.
 const PACKED_LANES: Range<u64> = 128..512;
 const WANTED_BATCHES: u64 = 64;
+const BATCHES_PER_HELPER: u64 = 8;
 
-/// It must not depend on the number of threads, or the findings would.
+/// One that gives findings must not depend on the number of threads, or they would.
 pub struct Partition {
     pub range: NdRange,
     pub groups: [u64; 3],
@@ -34,11 +35,19 @@ pub struct Batch {
 impl Partition {
     /// A batch holds one group, or several if together they have no more than `most_lanes` work-items.
     pub fn new(range: NdRange, most_lanes: u64) -> Self {
+        Self::into_about(WANTED_BATCHES, range, most_lanes)
+    }
+
+    /// With batches as large as keep the threads busy.
+    pub fn for_threads(threads: usize, range: NdRange, most_lanes: u64) -> Self {
+        Self::into_about((1 + (threads as u64 - 1) * BATCHES_PER_HELPER).min(WANTED_BATCHES), range, most_lanes)
+    }
+
+    fn into_about(batches: u64, range: NdRange, most_lanes: u64) -> Self {
         let groups = range.groups();
         let is_regular =
             (0..3).all(|axis| range.global[axis].is_multiple_of(range.local[axis])) && range.local.contains(&1);
-        let wanted =
-            (range.global.iter().product::<u64>() / WANTED_BATCHES).clamp(PACKED_LANES.start, PACKED_LANES.end);
+        let wanted = (range.global.iter().product::<u64>() / batches).clamp(PACKED_LANES.start, PACKED_LANES.end);
         let fitting = (wanted.min(most_lanes) / range.local.iter().product::<u64>()).max(1);
         let mut packed = [1; 3];
         if let Some(axis) = (0..3).rev().max_by_key(|&axis| groups[axis].min(fitting)).filter(|_| is_regular) {
@@ -66,6 +75,10 @@ impl Partition {
         self.batches.iter().product::<u64>().min(if self.is_quick { 2 } else { u64::MAX })
     }
 
+    pub fn groups_per_batch(&self) -> u64 {
+        self.packed.iter().product()
+    }
+
     pub fn most_lanes(&self) -> usize {
         self.range.local.iter().chain(&self.packed).product::<u64>() as usize
     }
@@ -87,17 +100,16 @@ impl Partition {
         }
     }
 
-    pub fn geometry(&self, group_size: [u64; 3]) -> Geometry {
-        let mut geometry = Geometry { extents: [1; 3], ..Geometry::default() };
+    pub fn geometry(&self, group_size: [u64; 3]) -> (Geometry, IdSteps) {
+        let (mut extents, mut steps) = ([1; 3], IdSteps::default());
         let local = (0..3).map(|dimension| (false, dimension, group_size[dimension]));
         let packed = (0..3).map(|dimension| (true, dimension, self.packed[dimension]));
         for (axis, (is_group, dimension, extent)) in local.chain(packed).filter(|&(.., extent)| extent > 1).enumerate()
         {
-            geometry.extents[axis] = extent as i32;
-            (if is_group { &mut geometry.group_steps } else { &mut geometry.local_steps })[dimension][axis] = 1;
+            extents[axis] = extent as i32;
+            (if is_group { &mut steps.group } else { &mut steps.local })[dimension][axis] = 1;
         }
-        geometry.lay_out();
-        geometry
+        (Geometry::new(extents), steps)
     }
 
     /// The batch and lane of the work-item with this global id, if it runs.
@@ -132,108 +144,19 @@ impl Partition {
     }
 }
 
-/// Lanes as points of a box with up to three axes, the first of which varies fastest. Each axis is a dimension of
-/// the local id, or counts the groups of a packed batch. Ids are affine in these coordinates, and so are most addresses.
+/// For each dimension, how the local id and the group id grow along each axis of a batch's [`Geometry`]. Each axis is
+/// a dimension of the local id, or counts the groups of a packed batch.
 #[derive(Default)]
-pub struct Geometry {
-    pub lanes: usize,
-    pub extents: [i32; 3],
-    /// For each dimension, how the local id and the group id grow along each axis.
-    pub local_steps: [[i32; 3]; 3],
-    pub group_steps: [[i32; 3]; 3],
-    /// For each axis, each lane's coordinate.
-    pub coordinates: [Vec<Block>; 3],
-    pub points: Vec<[i32; 3]>,
+pub struct IdSteps {
+    pub local: [[i32; 3]; 3],
+    pub group: [[i32; 3]; 3],
 }
 
-impl Geometry {
-    fn lay_out(&mut self) {
-        let [width, height, depth] = self.extents;
-        self.points =
-            (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))).collect();
-        self.lanes = self.points.len();
-        for (axis, blocks) in self.coordinates.iter_mut().enumerate() {
-            *blocks = vec![Block::ZERO; Width::Narrow.blocks(self.lanes)];
-            lanes_of_mut(blocks)
-                .iter_mut()
-                .zip(&self.points)
-                .for_each(|(lane, point): (&mut i32, _)| *lane = point[axis]);
-        }
-    }
-
-    #[inline(always)]
-    pub fn displacement(&self, strides: [i32; 3], lane: usize) -> i64 {
-        dot(strides, self.points[lane])
-    }
-
-    /// Whether something with these strides grows by the first from each lane to the next.
-    #[inline(always)]
-    pub fn is_linear(&self, strides: [i32; 3]) -> bool {
-        let [width, height, depth] = self.extents.map(i64::from);
-        let [x, y, z] = strides.map(i64::from);
-        (height == 1 || y == x * width) && (depth == 1 || z == x * width * height)
-    }
-
-    /// Whether it does so within each chunk of lanes.
-    #[inline(always)]
-    pub fn is_linear_in_chunks(&self, strides: [i32; 3]) -> bool {
-        (self.extents[0] as usize).is_multiple_of(CHUNK) || self.is_linear(strides)
-    }
-}
-
-#[inline(always)]
-pub fn dot(strides: [i32; 3], point: [i32; 3]) -> i64 {
-    (0..3).map(|axis| i64::from(strides[axis]) * i64::from(point[axis])).sum()
-}
-
-/// A set of lanes that is not empty, with a box around their coordinates.
-#[derive(Clone, Default, PartialEq)]
-pub struct Active {
-    pub count: usize,
-    pub first: usize,
-    pub last: usize,
-    pub corner: [i32; 3],
-    /// The box's extents, less one.
-    pub span: [i32; 3],
-    pub mask: Mask,
-}
-
-impl Active {
+impl IdSteps {
+    /// The axis that counts groups, if the batch has several.
     #[inline]
-    pub fn new(mask: Mask, geometry: &Geometry) -> Self {
-        let (count, first, last) = dispatch(
-            #[inline(always)]
-            || (mask.count(), mask.first().unwrap_or(0), mask.last().unwrap_or(0)),
-        );
-        let (mut corner, end) = (geometry.points[first], geometry.points[last]);
-        let mut span = [0; 3];
-        let mut wraps = false;
-        for axis in (0..3).rev() {
-            if wraps {
-                (corner[axis], span[axis]) = (0, geometry.extents[axis] - 1);
-            } else {
-                span[axis] = end[axis] - corner[axis];
-                wraps = span[axis] > 0;
-            }
-        }
-        Self { count, first, last, corner, span, mask }
-    }
-
-    #[inline(always)]
-    pub fn chunks(&self) -> Range<usize> {
-        self.first / CHUNK..self.last / CHUNK + 1
-    }
-
-    #[inline(always)]
-    pub fn is_unbroken(&self) -> bool {
-        self.count == self.last - self.first + 1
-    }
-
-    /// How far below and above its value at the corner something with these strides gets within the box.
-    #[inline(always)]
-    pub fn reach(&self, strides: [i32; 3]) -> (i64, i64) {
-        let steps = [0, 1, 2].map(|axis| i64::from(strides[axis]) * i64::from(self.span[axis]));
-        (steps.iter().map(|&step| step.min(0)).sum(), steps.iter().map(|&step| step.max(0)).sum())
+    pub fn group_axis(&self) -> Option<usize> {
+        (0..3).find(|&axis| self.group.iter().any(|steps| steps[axis] != 0))
     }
 }
 
@@ -269,16 +192,30 @@ impl<'a> Offsets<'a> {
     pub fn for_each_run(self, size: u64, active: &Active, geometry: &Geometry, mut visit: impl FnMut(Range<u64>)) {
         let at = |lane: usize| self.at(lane, geometry);
         match self {
-            Self::Affine { strides, .. } if active.is_unbroken() && u64::from(strides[0].unsigned_abs()) <= size => {
-                let row = if geometry.is_linear(strides) { geometry.lanes } else { geometry.extents[0] as usize };
-                let (mut first, mut row_end) = (active.first, (active.first / row + 1) * row);
-                while first <= active.last {
-                    let (a, b) = (at(first), at(active.last.min(row_end - 1)));
-                    visit(a.min(b)..a.max(b) + size);
-                    (first, row_end) = (row_end, row_end + row);
+            Self::Affine { strides, .. } if u64::from(strides[0].unsigned_abs()) <= size => {
+                let is_linear = geometry.is_linear(strides);
+                let row_end = |lane: usize| lane + (geometry.extents[0] - geometry.points[lane][0]) as usize;
+                let (mut lanes, mut runs) = match active.is_unbroken() {
+                    true => (active.first..active.last + 1, None),
+                    false => (0..0, Some(active.mask.runs())),
+                };
+                loop {
+                    if lanes.is_empty() {
+                        let Some(next) = runs.as_mut().and_then(Iterator::next) else { return };
+                        lanes = next;
+                    }
+                    let end = if is_linear { lanes.end } else { lanes.end.min(row_end(lanes.start)) };
+                    let start = at(lanes.start);
+                    let last = start.wrapping_add_signed(i64::from(strides[0]) * (end - 1 - lanes.start) as i64);
+                    visit(start.min(last)..start.max(last) + size);
+                    lanes.start = end;
                 }
             }
-            _ => active.mask.iter().for_each(|lane| visit(at(lane)..at(lane) + size)),
+            _ => {
+                for lane in active.mask.iter() {
+                    visit(at(lane)..at(lane) + size);
+                }
+            }
         }
     }
 }

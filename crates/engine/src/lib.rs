@@ -12,6 +12,7 @@ pub mod image;
 mod launch;
 mod machine;
 mod memory;
+mod native;
 mod observer;
 mod pipe;
 mod plan;

@@ -116,8 +116,9 @@ impl Program {
         let variables =
             variables.map(|(id, _)| self.variable(id).map(|(address, buffer)| (address, BufferView::whole(buffer))));
         let plan = self.plan(launch.kernel, Variant::default())?;
-        let reachable = Stage::new(self, &plan, launch, settings, &family::Heritage::default())?.reachable();
-        let buffers = reachable.into_iter().filter(|found| found.is_buffer);
+        let reachable = Stage::new(self, &plan, launch, settings, &family::Heritage::default(), false)?.reachable();
+        let mut seen = rustc_hash::FxHashSet::default();
+        let buffers = reachable.into_iter().filter(|found| found.is_buffer && seen.insert(found.address));
         variables.chain(buffers.map(|found| Ok((found.address, found.view)))).collect()
     }
 

@@ -19,6 +19,7 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::Void => 0,
@@ -30,21 +31,25 @@ impl Scalar {
         }
     }
 
+    #[inline]
     pub fn bytes(self) -> u32 {
         self.bits().div_ceil(8)
     }
 
     /// The value with every bit of this type set.
+    #[inline]
     pub fn ones(self) -> u64 {
         u64::MAX.unbounded_shr(64 - self.bits())
     }
 
     /// Reads the low bits of `value` as a signed number of this width.
+    #[inline]
     pub fn signed(self, value: u64) -> i64 {
         let spare = 64 - self.bits();
         (value.unbounded_shl(spare) as i64).unbounded_shr(spare)
     }
 
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }

@@ -1,29 +1,40 @@
 //! Whole-register work that is not an operation of the program.
 
-use crate::cursor::walk;
-use crate::kernel::Lane;
+#[cfg(target_arch = "x86_64")]
+use crate::masked::{Avx512, keep_equal};
+use crate::storage::Lane;
 use crate::{Block, CHUNK, Input, Mask, Width, dispatch, lanes_of, lanes_of_mut, next_chunk};
 
 /// Overwrites the lanes in `mask` and keeps the others.
 pub fn blend(out: &mut [Block], input: Input, mask: &Mask, width: Width) {
     #[inline(always)]
     fn run<T: Lane>(out: &mut [Block], input: Input, mask: &Mask) {
-        let out = lanes_of_mut::<T>(out);
-        let chunks = 0..mask.chunks().len().min(out.len() / CHUNK);
-        walk::<T, (), (), T>(
-            [input; 3],
-            chunks,
-            mask.chunks(),
-            out,
-            #[inline(always)]
-            |active, new, _, _, out| {
-                let old = *out;
-                for lane in 0..CHUNK {
-                    let kept = if u64::from(active) & 1 << lane != 0 { 0 } else { u64::MAX };
-                    out[lane] = T::from_raw(new[lane].to_raw() & !kept | old[lane].to_raw() & kept);
+        let out = lanes_of_mut::<T>(out).as_chunks_mut::<CHUNK>().0.iter_mut().zip(mask.chunks());
+        match input {
+            Input::Same(bits) => {
+                for (out, &active) in out {
+                    choose(out, [T::from_raw(bits); CHUNK], active);
                 }
-            },
-        );
+            }
+            Input::Lanes(blocks) => {
+                for ((out, &active), &new) in out.zip(lanes_of::<T>(blocks).as_chunks().0) {
+                    choose(out, new, active);
+                }
+            }
+        }
+    }
+    #[inline(always)]
+    fn choose<T: Lane>(out: &mut [T; CHUNK], new: [T; CHUNK], active: u16) {
+        next_chunk();
+        let old = *out;
+        for lane in 0..CHUNK {
+            let kept = if u64::from(active) & 1 << lane != 0 { 0 } else { u64::MAX };
+            out[lane] = T::from_raw(new[lane].to_raw() & !kept | old[lane].to_raw() & kept);
+        }
+    }
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = Avx512::detect() {
+        return avx512.blend(out, input, mask, width);
     }
     match width {
         Width::Narrow => dispatch(
@@ -38,25 +49,27 @@ pub fn blend(out: &mut [Block], input: Input, mask: &Mask, width: Width) {
 }
 
 /// Takes out of `mask` the lanes whose 32-bit value is zero.
+#[inline]
 pub fn nonzero(values: &[Block], mask: &mut Mask) {
-    dispatch(
-        #[inline(always)]
-        || {
-            for (values, active) in lanes_of::<u32>(values).as_chunks::<CHUNK>().0.iter().zip(mask.chunks_mut()) {
-                next_chunk();
-                let mut bits = 0u16;
-                for (lane, &value) in values.iter().enumerate() {
-                    bits |= u16::from(value != 0) << lane;
-                }
-                *active &= bits;
-            }
-        },
-    );
+    keep_equal(values, 0, u16::MAX, mask);
+}
+
+/// Takes out of `mask` the lanes whose 32-bit value is another.
+pub fn equal_to(values: &[Block], wanted: u32, mask: &mut Mask) {
+    keep_equal(values, wanted, 0, mask);
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn keep_equal(values: &[Block], wanted: u32, flip: u16, mask: &mut Mask) {
+    let masks = bytemuck::cast_slice_mut::<_, u16>(mask.words_mut());
+    for (values, active) in lanes_of::<u32>(values).as_chunks::<CHUNK>().0.iter().zip(masks) {
+        *active &= values.iter().rfold(0, |bits, &value| bits << 1 | u16::from(value == wanted)) ^ flip;
+    }
 }
 
 /// Sets each lane to `base` plus its coordinates times `strides`. With `is_linear`, that is the lane's number times
 /// the first stride.
-pub fn expand_affine(
+pub(crate) fn expand_affine(
     out: &mut [Block],
     base: u64,
     strides: [i32; 3],
@@ -103,6 +116,10 @@ pub fn expand_affine(
 
 /// The least and the greatest of the 64-bit lanes in `mask`, and the union of their bits.
 pub fn extremes(values: &[Block], mask: &Mask) -> (u64, u64, u64) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = Avx512::detect() {
+        return avx512.extremes(values, mask);
+    }
     dispatch(
         #[inline(always)]
         || {

@@ -54,7 +54,7 @@ impl Cast {
         // Rust's saturating cast does not vectorise.
         macro_rules! to_narrow {
             ($from:ty => $to:ty) => {
-                primitive!(split |a: $from| (a as $to, false), (clamp_to_integer(a.into(), <$to>::MIN.into(), <$to>::MAX.into()), false))
+                primitive!(split |a: $from| (a as $to as u32, false), (clamp_to_integer(a.into(), <$to>::MIN.into(), <$to>::MAX.into()), false))
             };
         }
         macro_rules! rounded {
@@ -111,7 +111,6 @@ impl Cast {
 
 #[inline(always)]
 fn clamp_to_integer(value: f64, least: f64, greatest: f64) -> u32 {
-    const ROUNDER: f64 = (3u64 << 51) as f64;
     let clamped = if value > greatest {
         greatest
     } else if value < least {
@@ -119,7 +118,7 @@ fn clamp_to_integer(value: f64, least: f64, greatest: f64) -> u32 {
     } else {
         value.trunc()
     };
-    if value.is_nan() { 0 } else { (clamped + ROUNDER).to_bits() as u32 }
+    if value.is_nan() { 0 } else { (clamped + crate::ROUNDER).to_bits() as u32 }
 }
 
 /// Which way the nearest value must step for a rounding mode, given how it compares with the exact one.

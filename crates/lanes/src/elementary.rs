@@ -2,10 +2,8 @@
 //!
 //! They work in `f64` and are good to about 1e-12, so the rounded result is almost always the nearest float.
 
+use crate::ROUNDER;
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E, SQRT_2};
-
-/// Adding this rounds to an integer, which then stands in the low bits.
-const ROUNDER: f64 = (3u64 << 51) as f64;
 
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
@@ -86,4 +84,14 @@ pub fn tanh(value: f32) -> f64 {
     let x = f64::from(value);
     let growth = exp2(2.0 * LOG2_E * x);
     if x.abs() < 0.01 { x * polynomial(x * x, [1.0, -1.0 / 3.0, 2.0 / 15.0]) } else { (growth - 1.0) / (growth + 1.0) }
+}
+
+/// One step from the estimate in `f32` gives the same float as `f64` would, whose root and division are slow.
+#[inline(always)]
+pub fn rsqrt(value: f32) -> f32 {
+    let estimate = 1.0 / value.sqrt();
+    let y = f64::from(estimate);
+    let error = 1.0 - f64::from(value) * (y * y);
+    let refined = (y + y * error * (0.5 + 0.375 * error)) as f32;
+    if refined.is_nan() { estimate } else { refined }
 }

@@ -98,6 +98,7 @@ fn vectorised_single(function: Math) -> Option<Primitive> {
         Math::Log => primitive!(total |a: f32| (log2(a) * LN_2) as f32),
         Math::Log2 => primitive!(total |a: f32| log2(a) as f32),
         Math::Log10 => primitive!(total |a: f32| (log2(a) * LOG10_2) as f32),
+        Math::Rsqrt => primitive!(total |a: f32| elementary::rsqrt(a)),
         Math::Tanh => primitive!(total |a: f32| elementary::tanh(a) as f32),
         Math::Sin => mostly!(|a: f32| if a.abs() < LARGEST_ANGLE => sin_cos(a).0, else libm::sin(a.into())),
         Math::Cos => mostly!(|a: f32| if a.abs() < LARGEST_ANGLE => sin_cos(a).1, else libm::cos(a.into())),

@@ -1,7 +1,7 @@
 //! Operations on integers of 32 and 64 bits.
 
-use crate::kernel::{primitive, run, vectorised};
-use crate::{Input, Primitive, Width};
+use crate::kernel::primitive;
+use crate::{Primitive, ROUNDER, Width};
 
 /// Comparisons give a narrow 0 or 1, and shifts take their count modulo the width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::EnumIter)]
@@ -53,30 +53,36 @@ pub enum IntOp {
 /// The quotient, from the divisor's reciprocal. The half keeps it further from an integer than rounding can move it.
 #[inline(always)]
 fn quotient(dividend: u32, reciprocal: f64) -> u32 {
-    const ROUNDER: f64 = (3u64 << 51) as f64;
     ((f64::from(dividend) + 0.5) * reciprocal - 0.5 + ROUNDER).to_bits() as u32
 }
 
-/// Division in vectors goes through `f64`, and gives up on operands that do not fit 32 bits.
+/// Long division in two digits. The second is first rounded to the nearest, so it may be one too large.
+#[inline(always)]
+fn wide_quotient(dividend: u64, divisor: u32, reciprocal: f64) -> u64 {
+    let (high, low) = ((dividend >> 32) as u32, dividend as u32);
+    let first = quotient(high, reciprocal);
+    let carried = high.wrapping_sub(first.wrapping_mul(divisor));
+    let estimate = (f64::from(carried) * (1u64 << 32) as f64 + f64::from(low)) * reciprocal + ROUNDER;
+    let second = estimate.to_bits().wrapping_sub(ROUNDER.to_bits());
+    let left = (u64::from(carried) << 32 | u64::from(low)).wrapping_sub(second.wrapping_mul(divisor.into()));
+    (u64::from(first) << 32).wrapping_add(second).wrapping_sub(left >> 63)
+}
+
+/// Division in vectors goes through `f64`, and gives up on a divisor that does not fit 32 bits.
 macro_rules! division {
     ($ty:ty, $magnitude:expr, $checked:ident, |$a:ident, $b:ident, $quotient:ident| $result:expr) => {{
         #[inline(always)]
         fn divide($a: $ty, $b: $ty, reciprocal: f64) -> ($ty, bool) {
             let (dividend, divisor) = (u64::from($magnitude($a)), u64::from($magnitude($b)));
-            let $quotient = quotient(dividend as u32, reciprocal) as $ty;
+            let $quotient = match <$ty>::BITS {
+                32 => quotient(dividend as u32, reciprocal) as $ty,
+                _ => wide_quotient(dividend, divisor as u32, reciprocal) as $ty,
+            };
             let overflows = $a == <$ty>::MIN && $a != 0;
-            ($result, divisor == 0 || (dividend | divisor) >> 32 != 0 || overflows)
+            ($result, divisor == 0 || divisor >> 32 != 0 || overflows)
         }
-        Primitive {
-            scalar: primitive!(@scalar [a: $ty, b: $ty] a.$checked(b).map_or((0, true), |result| (result, false))),
-            vector: vectorised!(|job| match job.inputs[1] {
-                Input::Same(divisor) => {
-                    let reciprocal = 1.0 / f64::from($magnitude(divisor as $ty) as u32);
-                    run!(job, |a: $ty, b: $ty| divide(a, b, reciprocal))
-                }
-                Input::Lanes(_) => run!(job, |a: $ty, b: $ty| divide(a, b, 1.0 / f64::from($magnitude(b) as u32))),
-            }),
-        }
+        primitive!(split |a: $ty, b: $ty| a.$checked(b).map_or((0, true), |result| (result, false)),
+            divide(a, b, 1.0 / f64::from($magnitude(b) as u32)))
     }};
 }
 
@@ -130,7 +136,7 @@ macro_rules! operations {
                 IntOp::SignedLessOrEqual => primitive!(total |a: $s, b: $s| u32::from(a <= b)),
                 IntOp::UnsignedLess => primitive!(total |a: $u, b: $u| u32::from(a < b)),
                 IntOp::UnsignedLessOrEqual => primitive!(total |a: $u, b: $u| u32::from(a <= b)),
-                IntOp::Select => primitive!(total |condition: u32, a: $u, b: $u| if condition != 0 { a } else { b }),
+                IntOp::Select => primitive!(choice |condition: u32, a: $u, b: $u| if condition != 0 { a } else { b }),
                 IntOp::SignedIndex => {
                     primitive!(total |base: i64, index: $s, scale: i64| base.wrapping_add((index as i64).wrapping_mul(scale)))
                 }

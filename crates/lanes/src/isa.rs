@@ -1,7 +1,9 @@
 //! Runs code compiled for the best instruction set that the processor has.
 #![allow(unsafe_code)]
 
-use crate::Job;
+use crate::kernel::Runner;
+use crate::registers::Register;
+use crate::{Active, Reg};
 use std::sync::LazyLock;
 
 /// Set to `portable` or `avx2` to use less than the processor has.
@@ -86,21 +88,24 @@ pub fn dispatch<R>(work: impl FnOnce() -> R) -> R {
 
 pub(crate) trait Vectorised {
     /// Must be marked `#[inline(always)]`.
-    fn run(job: &mut Job) -> bool;
+    fn run(file: &mut [Register], inputs: &[Reg; 3], output: Reg, active: &Active, is_prepared: bool) -> bool;
 }
 
 /// Like [`dispatch`], but chooses once.
-pub(crate) fn best<V: Vectorised>() -> fn(&mut Job) -> bool {
+pub(crate) fn best<V: Vectorised>() -> Runner {
     #[cfg(target_arch = "x86_64")]
     {
-        variants!(<V: Vectorised>(job: &mut Job) -> bool { V::run(job) });
-        let chosen: unsafe fn(&mut Job) -> bool = match Isa::current() {
+        type NeedsFeatures = unsafe fn(&mut [Register], &[Reg; 3], Reg, &Active, bool) -> bool;
+        variants!(<V: Vectorised>(file: &mut [Register], inputs: &[Reg; 3], output: Reg, active: &Active, is_prepared: bool) -> bool {
+            V::run(file, inputs, output, active, is_prepared)
+        });
+        let chosen: NeedsFeatures = match Isa::current() {
             Isa::Avx512 => avx512::<V>,
             Isa::Avx2 => avx2::<V>,
             Isa::Portable => V::run,
         };
         // SAFETY: the function is unsafe to call only without its features, and `detect` found them.
-        unsafe { std::mem::transmute::<unsafe fn(&mut Job) -> bool, fn(&mut Job) -> bool>(chosen) }
+        unsafe { std::mem::transmute::<NeedsFeatures, Runner>(chosen) }
     }
     #[cfg(not(target_arch = "x86_64"))]
     V::run
@@ -112,4 +117,16 @@ pub(crate) fn best<V: Vectorised>() -> fn(&mut Job) -> bool {
 pub fn next_chunk() {
     // SAFETY: it is empty.
     unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) }
+}
+
+/// Starts to bring the bytes at any address into the second cache.
+#[inline(always)]
+#[allow(clippy::not_unsafe_ptr_arg_deref, reason = "nothing is read")]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it is a hint that cannot fault, and every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast())
+    };
+    let _ = address;
 }

@@ -1,138 +1,122 @@
-//! The loop that applies a function of one lane to all of them.
+//! The loop that applies a function of one lane to all of them. These loops are most of a launch's time.
 
-use bytemuck::{Pod, Zeroable};
+use crate::registers::Register;
+use crate::storage::Lane;
+use crate::{Active, CHUNK, Form, Reg, lanes_of, lanes_of_mut, next_chunk};
+use cranelift_entity::EntityRef;
 use std::ops::Range;
 
-/// The number of lanes that are computed together.
-pub const CHUNK: usize = 16;
-
-/// Storage for a chunk of 32-bit lanes, or half a chunk of 64-bit ones.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-pub struct Block([u32; CHUNK]);
-
-impl Block {
-    pub const ZERO: Self = Self([0; CHUNK]);
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Width {
-    /// 32 bits.
-    #[default]
-    Narrow,
-    /// 64 bits.
-    Wide,
-}
-
-impl Width {
-    pub fn for_bits(bits: u32) -> Self {
-        if bits > 32 { Self::Wide } else { Self::Narrow }
-    }
-
-    #[inline]
-    pub fn bits(self) -> u32 {
-        32 << self as u32
-    }
-
-    #[inline]
-    pub fn ones(self) -> u64 {
-        u64::MAX >> (64 - self.bits())
-    }
-
-    #[inline]
-    pub fn signed(self, value: u64) -> i64 {
-        if self == Self::Wide { value as i64 } else { i64::from(value as i32) }
-    }
-
-    /// How many blocks hold this many lanes. The number is even, so that storage can be viewed at either width.
-    pub fn blocks(self, lanes: usize) -> usize {
-        (lanes.div_ceil(CHUNK) << self as usize).next_multiple_of(2)
-    }
-}
-
-#[inline(always)]
-pub fn lanes_of<T: Pod>(blocks: &[Block]) -> &[T] {
-    bytemuck::cast_slice(blocks)
-}
-
-#[inline(always)]
-pub fn lanes_of_mut<T: Pod>(blocks: &mut [Block]) -> &mut [T] {
-    bytemuck::cast_slice_mut(blocks)
-}
-
-#[derive(Clone, Copy)]
-pub enum Input<'a> {
-    Same(u64),
-    Lanes(&'a [Block]),
-}
-
-/// Inactive lanes within `chunks` are overwritten with garbage.
-pub struct Job<'a> {
-    pub out: &'a mut [Block],
-    pub inputs: [Input<'a>; 3],
-    pub chunks: Range<usize>,
-    /// One word for each chunk of the batch.
-    pub active: &'a [u16],
-}
+/// Takes the registers, the inputs, the output, and whether affine inputs and the output have been given lanes.
+pub(crate) type Runner = fn(&mut [Register], &[Reg; 3], Reg, &Active, bool) -> bool;
 
 #[derive(Clone, Copy)]
 pub struct Primitive {
     /// Gives the result for one lane, and whether the lane faulted.
     pub scalar: fn(u64, u64, u64) -> (u64, bool),
-    /// Returns true if it could not finish, as when a lane faults; `scalar` must then redo the active lanes.
-    pub vector: fn(&mut Job) -> bool,
+    pub(crate) run: Runner,
+    pub(crate) affine: Option<crate::affine::Rule>,
 }
 
-/// A type that lanes hold. `()` stands for an operand that an operation does not have.
-pub(crate) trait Lane: Pod {
-    fn from_raw(bits: u64) -> Self;
-    fn to_raw(self) -> u64;
+/// An operand, chunk by chunk.
+trait Source<T>: Copy {
+    const IS_UNIFORM: bool;
+
+    fn chunk(self, index: usize) -> [T; CHUNK];
 }
 
-macro_rules! lane_types {
-    ($($ty:ty as $raw:ty),*) => {$(
-        impl Lane for $ty {
-            #[inline(always)]
-            fn from_raw(bits: u64) -> Self {
-                bytemuck::cast(bits as $raw)
-            }
+#[derive(Clone, Copy)]
+struct Same<T>(T);
 
-            #[inline(always)]
-            fn to_raw(self) -> u64 {
-                bytemuck::cast::<_, $raw>(self).into()
-            }
-        }
-    )*};
-}
-lane_types!(u32 as u32, i32 as u32, f32 as u32, u64 as u64, i64 as u64, f64 as u64);
+impl<T: Copy> Source<T> for Same<T> {
+    const IS_UNIFORM: bool = true;
 
-impl Lane for () {
-    fn from_raw(_: u64) {}
-
-    fn to_raw(self) -> u64 {
-        0
+    #[inline(always)]
+    fn chunk(self, _: usize) -> [T; CHUNK] {
+        [self.0; CHUNK]
     }
 }
 
-/// `function` also tells whether its result cannot be used.
+impl<T: Copy> Source<T> for &[[T; CHUNK]] {
+    const IS_UNIFORM: bool = false;
+
+    #[inline(always)]
+    fn chunk(self, index: usize) -> [T; CHUNK] {
+        self[index]
+    }
+}
+
+/// Expands the body once for a uniform operand and once for one in lanes.
+macro_rules! with_source {
+    ($source:ident: $ty:ty = $register:expr, $end:expr => $body:expr) => {
+        if const { size_of::<$ty>() == 0 } {
+            let $source = Same(<$ty>::from_raw(0));
+            $body
+        } else if $register.form == Form::Uniform {
+            let $source = Same(<$ty>::from_raw($register.base));
+            $body
+        } else {
+            let $source = &lanes_of::<$ty>(&$register.lanes).as_chunks::<CHUNK>().0[..$end];
+            $body
+        }
+    };
+}
+
+/// A [`Runner`]. Both functions also tell whether their result cannot be used. Inactive lanes get garbage.
+///
+/// Testing for chunks with no active lane costs more than a plain integer operation on them. In floats, though, their
+/// garbage may be subnormal, which is slow.
 #[inline(always)]
-pub(crate) fn map<A: Lane, B: Lane, C: Lane, R: Lane>(job: &mut Job, function: impl Fn(A, B, C) -> (R, bool)) -> bool {
-    let mut unfinished = [0u32; CHUNK];
-    crate::cursor::walk(
-        job.inputs,
-        job.chunks.clone(),
-        job.active,
-        lanes_of_mut(job.out),
-        #[inline(always)]
-        |active, a, b, c, out| {
-            for lane in 0..CHUNK {
-                let (result, gave_up) = function(a[lane], b[lane], c[lane]);
-                out[lane] = result;
-                unfinished[lane] |= if gave_up { u32::from(active) & 1 << lane } else { 0 };
-            }
-        },
-    );
-    unfinished.iter().fold(0, |any, lane| any | lane) != 0
+pub(crate) fn run<A: Lane, B: Lane, C: Lane, R: Lane, const IS_COSTLY: bool>(
+    (file, &[a, b, c], output, active, is_prepared): (&mut [Register], &[Reg; 3], Reg, &Active, bool),
+    scalar: impl Fn(A, B, C) -> (R, bool),
+    vector: impl Fn(A, B, C) -> (R, bool),
+) -> bool {
+    let (b, c) = (if size_of::<B>() == 0 { a } else { b }, if size_of::<C>() == 0 { a } else { c });
+    let (a, b, c, output) = (a.index(), b.index(), c.index(), output.index());
+    let forms = file[a].form as u8 | file[b].form as u8 | file[c].form as u8;
+    if forms == Form::Uniform as u8 {
+        let (result, fault) = scalar(A::from_raw(file[a].base), B::from_raw(file[b].base), C::from_raw(file[c].base));
+        file[output].set_uniform(result.to_raw());
+        return !fault;
+    }
+    if !is_prepared && (forms != Form::Lanes as u8 || active.count == 1 || file[output].lanes.is_empty()) {
+        return false;
+    }
+    let (chunks, mut blocks) = (active.chunks(), std::mem::ManuallyDrop::new(std::mem::take(&mut file[output].lanes)));
+    let (out, end) = (lanes_of_mut::<R>(&mut blocks).as_chunks_mut().0, chunks.end);
+    let is_done = with_source!(a: A = file[a], end => with_source!(b: B = file[b], end => with_source!(c: C = file[c], end => {
+        rounds((a, b, c), &mut out[..end], chunks, active, IS_COSTLY || A::IS_FLOAT, vector)
+    })));
+    file[output].put(std::mem::ManuallyDrop::into_inner(blocks));
+    is_done
+}
+
+#[inline(always)]
+fn rounds<A: Lane, B: Lane, C: Lane, R: Lane, X: Source<A>, Y: Source<B>, Z: Source<C>>(
+    (a, b, c): (X, Y, Z),
+    out: &mut [[R; CHUNK]],
+    chunks: Range<usize>,
+    active: &Active,
+    skips: bool,
+    function: impl Fn(A, B, C) -> (R, bool),
+) -> bool {
+    if const { X::IS_UNIFORM && Y::IS_UNIFORM && Z::IS_UNIFORM } {
+        return false;
+    }
+    let (mut unfinished, masks) = ([0u32; CHUNK], &active.mask.chunks()[..chunks.end]);
+    for index in chunks {
+        next_chunk();
+        if skips && masks[index] == 0 {
+            continue;
+        }
+        let (a, b, c, present) = (a.chunk(index), b.chunk(index), c.chunk(index), u32::from(masks[index]));
+        for lane in 0..CHUNK {
+            let (result, gave_up) = function(a[lane], b[lane], c[lane]);
+            out[index][lane] = result;
+            unfinished[lane] |= if gave_up { present & 1 << lane } else { 0 };
+        }
+    }
+    unfinished.iter().fold(0, |any, lane| any | lane) == 0
 }
 
 /// Makes a [`Primitive`] from closures over one to three typed operands.
@@ -141,46 +125,48 @@ pub(crate) fn map<A: Lane, B: Lane, C: Lane, R: Lane>(job: &mut Job, function: i
 /// - `checked`: one expression for the result and whether it faults.
 /// - `scalar`: like `total`, for what is not worth vectorising.
 /// - `split`: a `checked` expression for one lane, and one for vectors that may give up.
+/// - `choice`: like `total`, for a choice by the first operand. If that is uniform, a copy keeps the shape instead.
 macro_rules! primitive {
     (total |$($name:ident: $ty:ty),+| $body:expr) => { primitive!(checked |$($name: $ty),+| ($body, false)) };
-    (checked |$($name:ident: $ty:ty),+| $body:expr) => { primitive!(split |$($name: $ty),+| $body, $body) };
-    (scalar |$($name:ident: $ty:ty),+| $body:expr) => {
-        $crate::Primitive { scalar: primitive!(@scalar [$($name: $ty),+] ($body, false)), vector: |_| true }
-    };
+    (checked |$($name:ident: $ty:ty),+| $body:expr) => { primitive!(@vector [$($name: $ty),+] false, false, $body, $body) };
     (split |$($name:ident: $ty:ty),+| $scalar:expr, $vector:expr) => {
-        $crate::Primitive {
-            scalar: primitive!(@scalar [$($name: $ty),+] $scalar),
-            vector: $crate::kernel::vectorised!(|job| $crate::kernel::run!(job, |$($name: $ty),+| $vector)),
-        }
+        primitive!(@vector [$($name: $ty),+] true, false, $scalar, $vector)
     };
-    (@scalar [$($name:ident: $ty:ty),+] $body:expr) => {
-        |a, b, c| {
-            use $crate::kernel::Lane;
-            let (result, fault) = $crate::kernel::padded!([$($name: $ty),+] $body)(Lane::from_raw(a), Lane::from_raw(b), Lane::from_raw(c));
-            (Lane::to_raw(result), fault)
-        }
+    (choice |$($name:ident: $ty:ty),+| $body:expr) => {
+        primitive!(@vector [$($name: $ty),+] false, true, ($body, false), ($body, false))
     };
-}
-
-/// Runs a job with a closure over one to three typed operands.
-macro_rules! run {
-    ($job:expr, |$($name:ident: $ty:ty),+| $body:expr) => {
-        $crate::kernel::map($job, $crate::kernel::padded!([$($name: $ty),+] $body))
+    (scalar |$($name:ident: $ty:ty),+| $body:expr) => {
+        $crate::Primitive { scalar: primitive!(@scalar [$($name: $ty),+] ($body, false)), run: |_, _, _, _, _| false, affine: None }
     };
-}
-
-/// The body, compiled for the best instruction set.
-macro_rules! vectorised {
-    (|$job:ident| $body:expr) => {{
+    (@vector $operands:tt $is_costly:expr, $chooses:expr, $scalar:expr, $vector:expr) => {{
         struct Body;
         impl $crate::isa::Vectorised for Body {
             #[inline(always)]
-            fn run($job: &mut $crate::Job) -> bool {
-                $body
+            fn run(
+                file: &mut [$crate::registers::Register],
+                inputs: &[$crate::Reg; 3],
+                output: $crate::Reg,
+                active: &$crate::Active,
+                is_prepared: bool,
+            ) -> bool {
+                use $crate::kernel::{padded, run};
+                !($chooses && file[cranelift_entity::EntityRef::index(inputs[0])].form == $crate::Form::Uniform && !is_prepared)
+                    && run::<_, _, _, _, $is_costly>(
+                        (file, inputs, output, active, is_prepared),
+                        padded!($operands $scalar),
+                        padded!($operands $vector),
+                    )
             }
         }
-        $crate::isa::best::<Body>()
+        $crate::Primitive { scalar: primitive!(@scalar $operands $scalar), run: $crate::isa::best::<Body>(), affine: None }
     }};
+    (@scalar $operands:tt $body:expr) => {
+        |a, b, c| {
+            use $crate::storage::Lane;
+            let (result, fault) = $crate::kernel::padded!($operands $body)(Lane::from_raw(a), Lane::from_raw(b), Lane::from_raw(c));
+            (Lane::to_raw(result), fault)
+        }
+    };
 }
 
 macro_rules! padded {
@@ -191,4 +177,4 @@ macro_rules! padded {
     };
 }
 
-pub(crate) use {padded, primitive, run, vectorised};
+pub(crate) use {padded, primitive};

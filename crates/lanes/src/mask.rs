@@ -1,106 +1,137 @@
 //! Sets of lanes.
 
-use smallvec::SmallVec;
+use std::ops::Range;
+
+/// Up to this many words are held in place, and worked on all at once whatever the number of lanes.
+const NEAR_WORDS: usize = 8;
 
 /// Masks that are combined must be for the same number of lanes.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Mask(SmallVec<[u64; 8]>);
+#[derive(Clone, Debug, Default, Eq)]
+pub struct Mask {
+    near: [u64; NEAR_WORDS],
+    near_count: u32,
+    /// Holds all the words, if there are more.
+    far: Option<Box<[u64]>>,
+}
 
-impl Clone for Mask {
-    #[inline]
-    fn clone(&self) -> Self {
-        Self(SmallVec::from_slice(&self.0))
+impl PartialEq for Mask {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.fold(other, |a, b| a ^ b) == 0
     }
 }
 
 impl Mask {
-    #[inline]
+    #[inline(always)]
     pub fn none(lanes: usize) -> Self {
-        Self(SmallVec::from_elem(0, lanes.div_ceil(64)))
+        match lanes.div_ceil(64) {
+            words @ ..=NEAR_WORDS => Self { near_count: words as u32, ..Self::default() },
+            words => Self { far: Some(vec![0; words].into()), ..Self::default() },
+        }
     }
 
     /// The lanes in `range`, out of `lanes`.
-    pub fn span(lanes: usize, range: std::ops::Range<usize>) -> Self {
+    pub fn span(lanes: usize, range: Range<usize>) -> Self {
         let below = |end: usize, word: usize| !u64::MAX.unbounded_shl(end.saturating_sub(word * 64) as u32);
         let mut mask = Self::none(lanes);
-        for (index, word) in mask.0.iter_mut().enumerate() {
+        for (index, word) in mask.words_mut().iter_mut().enumerate() {
             *word = below(range.end, index) & !below(range.start, index);
         }
         mask
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn words(&self) -> &[u64] {
-        &self.0
+        self.far.as_deref().unwrap_or(&self.near[..NEAR_WORDS.min(self.near_count as usize)])
+    }
+
+    #[inline(always)]
+    pub(crate) fn words_mut(&mut self) -> &mut [u64] {
+        self.far.as_deref_mut().unwrap_or(&mut self.near[..NEAR_WORDS.min(self.near_count as usize)])
     }
 
     /// One word for each chunk of lanes.
-    #[inline]
+    #[inline(always)]
     pub fn chunks(&self) -> &[u16] {
-        bytemuck::cast_slice(&self.0)
+        bytemuck::cast_slice(self.words())
     }
 
-    #[inline]
-    pub fn chunks_mut(&mut self) -> &mut [u16] {
-        bytemuck::cast_slice_mut(&mut self.0)
+    /// The union of what `pair` makes of each two words.
+    #[inline(always)]
+    fn fold(&self, other: &Self, pair: impl Fn(u64, u64) -> u64) -> u64 {
+        let fold = |ours: &[u64], theirs: &[u64]| ours.iter().zip(theirs).fold(0, |all, (&a, &b)| all | pair(a, b));
+        match &self.far {
+            None => fold(&self.near, &other.near),
+            Some(far) => fold(far, other.words()),
+        }
+    }
+
+    #[inline(always)]
+    fn update(&mut self, other: &Self, pair: impl Fn(u64, u64) -> u64) {
+        let update =
+            |ours: &mut [u64], theirs: &[u64]| ours.iter_mut().zip(theirs).for_each(|(a, &b)| *a = pair(*a, b));
+        match &mut self.far {
+            None => update(&mut self.near, &other.near),
+            Some(far) => update(far, other.words()),
+        }
     }
 
     #[inline]
     pub fn contains(&self, lane: usize) -> bool {
-        self.0[lane / 64] >> (lane % 64) & 1 != 0
+        self.words()[lane / 64] >> (lane % 64) & 1 != 0
     }
 
     #[inline]
     pub fn set(&mut self, lane: usize, present: bool) {
-        let word = &mut self.0[lane / 64];
+        let word = &mut self.words_mut()[lane / 64];
         *word = *word & !(1 << (lane % 64)) | u64::from(present) << (lane % 64);
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|&word| word == 0)
+        self.fold(self, |word, _| word) == 0
     }
 
     #[inline(always)]
     pub fn count(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
+        self.words().iter().map(|word| word.count_ones() as usize).sum()
     }
 
     #[inline(always)]
     pub fn first(&self) -> Option<usize> {
-        let index = self.0.iter().position(|&word| word != 0)?;
-        Some(index * 64 + self.0[index].trailing_zeros() as usize)
+        let index = self.words().iter().position(|&word| word != 0)?;
+        Some(index * 64 + self.words()[index].trailing_zeros() as usize)
     }
 
     #[inline(always)]
     pub fn last(&self) -> Option<usize> {
-        let index = self.0.iter().rposition(|&word| word != 0)?;
-        Some(index * 64 + self.0[index].ilog2() as usize)
+        let index = self.words().iter().rposition(|&word| word != 0)?;
+        Some(index * 64 + self.words()[index].ilog2() as usize)
     }
 
     #[inline]
     pub fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.words()).for_each(|(word, other)| *word |= other);
+        self.update(other, |word, other| word | other);
     }
 
     #[inline]
     pub fn remove(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.words()).for_each(|(word, other)| *word &= !other);
+        self.update(other, |word, other| word & !other);
     }
 
     #[inline]
     pub fn keep(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.words()).for_each(|(word, other)| *word &= other);
+        self.update(other, |word, other| word & other);
     }
 
     #[inline]
     pub fn is_within(&self, other: &Self) -> bool {
-        self.0.iter().zip(other.words()).all(|(word, other)| word & !other == 0)
+        self.fold(other, |word, other| word & !other) == 0
     }
 
     #[inline]
     pub fn meets(&self, other: &Self) -> bool {
-        self.0.iter().zip(other.words()).any(|(word, other)| word & other != 0)
+        self.fold(other, |word, other| word & other) != 0
     }
 
     /// The lanes for which `keep` holds.
@@ -113,20 +144,47 @@ impl Mask {
 
     #[inline(always)]
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
-        let words = self.words();
-        let (mut index, mut rest) = (0, words.first().copied().unwrap_or(0));
+        Bits::of(self.words(), |word, _| word)
+    }
+
+    /// Each range of neighbouring lanes.
+    #[inline(always)]
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> + '_ {
+        let mut edges = Bits::of(self.words(), |word, before| word ^ (word << 1 | before >> 63));
         std::iter::from_fn(
             #[inline(always)]
-            move || {
-                while rest == 0 {
-                    index += 1;
-                    rest = *words.get(index)?;
-                }
-                let lane = index * 64 + rest.trailing_zeros() as usize;
-                rest &= rest - 1;
-                Some(lane)
-            },
+            move || Some(edges.next()?..edges.next().unwrap_or(self.words().len() * 64)),
         )
+    }
+}
+
+/// The set bits of what `view` makes of each word and the one before it.
+struct Bits<'a, F> {
+    words: &'a [u64],
+    view: F,
+    index: usize,
+    rest: u64,
+}
+
+impl<'a, F: Fn(u64, u64) -> u64> Bits<'a, F> {
+    #[inline(always)]
+    fn of(words: &'a [u64], view: F) -> Self {
+        Self { words, index: 0, rest: view(words.first().copied().unwrap_or(0), 0), view }
+    }
+}
+
+impl<F: Fn(u64, u64) -> u64> Iterator for Bits<'_, F> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.rest == 0 {
+            self.index += 1;
+            self.rest = (self.view)(*self.words.get(self.index)?, self.words[self.index - 1]);
+        }
+        let lane = self.index * 64 + self.rest.trailing_zeros() as usize;
+        self.rest &= self.rest - 1;
+        Some(lane)
     }
 }
 

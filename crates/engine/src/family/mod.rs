@@ -124,8 +124,8 @@ fn run_one(
     look_back: impl FnOnce(&Stage),
 ) -> Result<(Outcome, Vec<Order>), Error> {
     let plan = program.plan(launch.kernel, Variant::of(launch, settings, control))?;
-    let stage = Stage::new(program, &plan, launch, settings, heritage)?;
-    let ending = schedule::run(&stage, control);
+    let (stage, ending) =
+        schedule::run(|may_be_trial| Stage::new(program, &plan, launch, settings, heritage, may_be_trial), control)?;
     look_back(&stage);
     Ok(ending)
 }

@@ -2,12 +2,13 @@
 
 use super::Machine;
 use super::locate::Target;
-use super::registers::{Form, Shape, Spare};
 use crate::memory::Region;
+use crate::native::Window;
 use crate::plan::Motion;
 use crate::races::{Mark, Sharing};
 use crate::stage::{Home, Object, Stage};
 use kernlens_ir::Space;
+use kernlens_lanes::{Form, Shape, Spare};
 
 /// A buffer whose accesses need no check but for bounds and alignment. Code that runs on one lane lives on these.
 pub struct Plain<'a> {
@@ -29,6 +30,10 @@ impl<'a> Plain<'a> {
             && shared.buffer.partly_set().is_none();
         let is_writable = object.writable && !object.polled && shared.snapshot.is_none();
         is_plain.then_some(Self { region: &shared.buffer.region, address, size, start, is_writable })
+    }
+
+    pub fn window(&self) -> Window<'a> {
+        Window::new(self.region, self.start..self.start + self.size, self.address, self.is_writable)
     }
 }
 
@@ -68,10 +73,9 @@ impl<'a> Machine<'a> {
             #[inline(always)]
             |machine, target| {
                 machine.watch_load(target, motion);
-                motion.parts.iter().for_each(
-                    #[inline(always)]
-                    |&(shift, out)| machine.read(target, shift, motion.size, out),
-                );
+                for &(shift, out) in &motion.parts {
+                    machine.read(target, shift, motion.size, out);
+                }
             },
         );
         if !is_done {
@@ -113,11 +117,10 @@ impl<'a> Machine<'a> {
             &motion.request,
             #[inline(always)]
             |machine, target| {
-                machine.raced.clear();
-                motion.parts.iter().for_each(
-                    #[inline(always)]
-                    |&(shift, value)| machine.write(target, shift, motion.size, value),
-                );
+                machine.forget_raced();
+                for &(shift, value) in &motion.parts {
+                    machine.write(target, shift, motion.size, value);
+                }
                 if machine.is_filtered(target) {
                     let (mark, sharing) = machine.classify_store(target, motion);
                     machine.watch_motion(target, motion, mark, sharing);
@@ -143,6 +146,8 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     fn watch_motion(&mut self, target: &Target, motion: &Motion, mark: Mark, sharing: Sharing) {
-        motion.runs.iter().for_each(|run| self.watch_as(target, run.clone(), mark, sharing));
+        for run in &motion.runs {
+            self.watch_as(target, run.clone(), mark, sharing);
+        }
     }
 }

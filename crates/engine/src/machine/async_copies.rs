@@ -5,14 +5,13 @@
 
 use super::Machine;
 use super::locate::Target;
-use super::registers::{Shape, Spare};
 use super::transfer::flat;
 use crate::findings::{Key, Spot};
 use crate::plan::{Node, Reg, Request};
 use crate::races::{Footprint, Mark, Pattern, Sharing};
 use crate::stage::Home;
 use kernlens_evidence::{Access, Fault, Kind, Meeting};
-use kernlens_lanes::{IntOp, Width};
+use kernlens_lanes::{IntOp, Shape, Spare, Width};
 
 /// One side of a copy: `count` elements, `step` bytes apart, from the target's offset on.
 #[derive(Clone)]
@@ -139,7 +138,7 @@ impl<'a> Machine<'a> {
             repeats,
             step: step as i64,
             bounds: target.low..target.low + (repeats - 1) * step + size,
-            lanes: crate::batch::Active::new(self.first_lane(), &self.geometry),
+            lanes: kernlens_lanes::Active::new(self.first_lane(), &self.geometry),
             sharing: Sharing::Joint,
         };
         if let (Some(filter), around) = self.filter() {

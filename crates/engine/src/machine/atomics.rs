@@ -3,7 +3,6 @@
 use super::Machine;
 use super::combine::combined;
 use super::locate::Target;
-use super::registers::{Shape, Spare};
 use super::transfer::flat;
 use crate::memory::Unset;
 use crate::plan::{Node, Reg, Request};
@@ -11,7 +10,7 @@ use crate::races::{Mark, Sharing, Step};
 use crate::stage::Home;
 use kernlens_evidence::{Access, Kind, Usage};
 use kernlens_ir::{Atomic, Combine, Scalar, scope};
-use kernlens_lanes::{Operation, Width};
+use kernlens_lanes::{Operation, Shape, Spare, Width};
 
 /// With more failures than this in one step, lanes are better off retrying one at a time.
 const CONTENDED_LANES: usize = 16;
@@ -65,7 +64,9 @@ impl Machine<'_> {
         let (home, size) = (target.object.home, update.scalar.bytes());
         match self.uniform(update.scope) {
             Some(scope::DEVICE | scope::ALL_DEVICES) => self.watch(target, 0..size.into(), Mark::Commuting),
-            Some(scope::WORK_GROUP) => self.watch_as(target, 0..size.into(), Mark::Commuting, Sharing::WithinGroup),
+            Some(scope::WORK_GROUP) if !self.stage.is_trial || matches!(home, Home::Local(_)) => {
+                self.watch_as(target, 0..size.into(), Mark::Commuting, Sharing::WithinGroup)
+            }
             _ => self.watch(target, 0..size.into(), Mark::Write),
         }
         let is_private = matches!(home, Home::Private(_));
@@ -99,12 +100,9 @@ impl Machine<'_> {
                     self.prepare_to_write(target, 0, size);
                 }
                 match (update.atomic, update.scalar) {
-                    // The commonest one gets a loop of its own.
-                    (Atomic::Combine(Combine::Add), Scalar::I32) => self.update_flat(
-                        target,
-                        Update { atomic: Atomic::Combine(Combine::Add), scalar: Scalar::I32, ..update },
-                        out,
-                    ),
+                    (Atomic::Combine(combine), Scalar::I32) if self.active.count > 1 && !self.is_contested(home) => {
+                        self.combine_integers(target, combine, update.operand, out)
+                    }
                     _ => self.update_flat(target, update, out),
                 }
             }
@@ -142,15 +140,40 @@ impl Machine<'_> {
         }
     }
 
+    /// Like [`Self::update_flat`], with a loop for each of the commonest atomics, in memory that no other thread uses.
+    #[inline(never)]
+    fn combine_integers(&mut self, target: &Target, combine: Combine, operand: Reg, out: Reg) -> bool {
+        [target.address, operand].into_iter().for_each(|register| self.registers.expand(register, &self.geometry));
+        let (region, mut old) = (&flat(self.stage, &self.locals, target.object.home).region, self.registers.take(out));
+        let (addresses, operands) = (self.registers.lanes(target.address), self.registers.lanes(operand));
+        macro_rules! each {
+            ($combine:expr) => {
+                region.combine_each((addresses, target.bias), operands, &self.active, &mut old, |old, operand| {
+                    combined($combine, Scalar::I32, old.into(), operand.into()) as u32
+                })
+            };
+        }
+        let changed = match combine {
+            Combine::Add => each!(Combine::Add),
+            Combine::Sub => each!(Combine::Sub),
+            Combine::Or => each!(Combine::Or),
+            Combine::Min { signed } => each!(Combine::Min { signed }),
+            Combine::Max { signed } => each!(Combine::Max { signed }),
+            _ => each!(combine),
+        };
+        self.registers.put(out, old);
+        changed
+    }
+
     /// Returns whether memory changed.
-    #[inline(always)]
+    #[inline(never)]
     fn update_flat(&mut self, target: &Target, update: Update, out: Reg) -> bool {
         let Update { atomic, scalar, operand, expected, .. } = update;
         let (region, size) = (&flat(self.stage, &self.locals, target.object.home).region, scalar.bytes());
         let (geometry, same_operand, mut changed) = (&self.geometry, self.uniform(operand), false);
         let mut step = std::convert::identity(
             #[inline(always)]
-            |registers: &super::registers::Registers, lane: usize, old: u64| {
+            |registers: &kernlens_lanes::Registers, lane: usize, old: u64| {
                 let expected =
                     if atomic == Atomic::CompareExchange { registers.value(expected, lane, geometry) } else { 0 };
                 let new = updated(

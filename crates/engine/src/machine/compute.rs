@@ -1,26 +1,16 @@
 //! Runs an operation in the cheapest way that the shapes of its operands allow.
 
-use super::registers::{Form, Shape, Spare};
-use super::{Machine, affine};
+use super::Machine;
 use crate::plan::{Compute, Reg, Site};
 use kernlens_evidence::{Fault, Kind};
-use kernlens_lanes::{IntOp, Job, Mask, Operation, Width, nonzero};
+use kernlens_lanes::{Form, IntOp, Mask, Operation, Shape, Spare, Width, affine, nonzero};
 
 impl Machine<'_> {
     #[inline(always)]
     pub(super) fn compute(&mut self, step: &Compute) {
-        let ([a, b, c], registers) = (step.inputs, &self.registers);
-        let forms = registers.form(a) as u8 | registers.form(b) as u8 | registers.form(c) as u8;
         if self.taints.any() {
             self.compute_with_taints(step);
-        } else if forms == Form::Uniform as u8 {
-            match (step.primitive.scalar)(registers.base(a), registers.base(b), registers.base(c)) {
-                (result, false) => self.registers.set(step.output, Shape::uniform(result)),
-                _ => self.compute_once(step),
-            }
-        } else if forms == Form::Lanes as u8 && self.active.count > 1 && !step.selects {
-            self.compute_lanes(step);
-        } else {
+        } else if !self.registers.compute(&step.primitive, &step.inputs, step.output, &self.active) {
             self.compute_shapes(step);
         }
     }
@@ -28,34 +18,28 @@ impl Machine<'_> {
     #[inline(never)]
     fn compute_with_taints(&mut self, step: &Compute) {
         self.propagate(step);
-        self.compute_shapes(step);
+        if !self.registers.compute(&step.primitive, &step.inputs, step.output, &self.active) {
+            self.compute_shapes(step);
+        }
     }
 
     #[inline(never)]
     fn compute_shapes(&mut self, step: &Compute) {
-        let ([a, b, c], registers) = (step.inputs, &self.registers);
+        let ([a, b, c], registers) = (step.inputs, &mut self.registers);
         let forms = registers.form(a) as u8 | registers.form(b) as u8 | registers.form(c) as u8;
         if forms == Form::Uniform as u8 || self.active.count == 1 {
-            return self.compute_once(step);
-        }
-        if step.selects && registers.form(a) == Form::Uniform {
-            return self.registers.copy(step.output, if registers.base(a) != 0 { b } else { c }, false);
-        }
-        if forms == Form::Affine as u8
-            && let Some(shape) = affine::apply(
-                step.operation,
-                [&registers.shape(a), &registers.shape(b), &registers.shape(c)],
-                &self.active,
-            )
+            self.compute_once(step);
+        } else if step.selects && registers.form(a) == Form::Uniform {
+            registers.copy(step.output, if registers.base(a) != 0 { b } else { c }, false);
+        } else if forms != Form::Affine as u8
+            || !registers.compute_affine(&step.primitive, &step.inputs, step.output, &self.active)
         {
-            return self.registers.set(step.output, shape);
+            self.compute_lanes(step);
         }
-        step.inputs.iter().for_each(|&input| self.registers.prepare(input, &self.geometry));
-        self.compute_lanes(step);
     }
 
     /// For operands that are the same in all active lanes.
-    #[inline]
+    #[inline(never)]
     fn compute_once(&mut self, step: &Compute) {
         let value = |operand: usize| self.value(step.inputs[operand], self.active.first);
         let (result, fault) = (step.primitive.scalar)(value(0), value(1), value(2));
@@ -65,18 +49,9 @@ impl Machine<'_> {
         self.registers.set(step.output, Shape::uniform(result));
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn compute_lanes(&mut self, step: &Compute) {
-        let ([a, b, c], mut out) = (step.inputs, self.registers.take(step.output));
-        let inputs = [self.registers.input(a), self.registers.input(b), self.registers.input(c)];
-        let gave_up = (step.primitive.vector)(&mut Job {
-            out: &mut out,
-            inputs,
-            chunks: self.active.chunks(),
-            active: self.active.mask.chunks(),
-        });
-        self.registers.put(step.output, out);
-        if gave_up {
+        if !self.registers.compute_expanded(&step.primitive, &step.inputs, step.output, &self.active, &self.geometry) {
             self.compute_each_lane(step);
         }
     }
@@ -85,8 +60,8 @@ impl Machine<'_> {
     fn compute_each_lane(&mut self, step: &Compute) {
         let mut faulty = Mask::none(self.geometry.lanes);
         self.registers.fill(step.output, &self.active, |registers, lane| {
-            let [a, b, c] = step.inputs.map(|input| registers.value(input, lane, &self.geometry));
-            let (result, fault) = (step.primitive.scalar)(a, b, c);
+            let value = |operand: usize| registers.value(step.inputs[operand], lane, &self.geometry);
+            let (result, fault) = (step.primitive.scalar)(value(0), value(1), value(2));
             if fault {
                 faulty.set(lane, true);
             }
@@ -164,7 +139,7 @@ impl Machine<'_> {
     }
 
     /// The active lanes whose unsigned value is at least `limit`, if there are any. Those that are unset are left out.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lanes_reaching(&mut self, register: Reg, limit: u64) -> Option<Mask> {
         let (shape, width) = (self.registers.shape(register), self.registers.width(register));
         let is_clear = match shape.form {
@@ -174,9 +149,11 @@ impl Machine<'_> {
             }
             Form::Lanes => false,
         };
-        if is_clear || limit > width.ones() {
-            return None;
-        }
+        if is_clear || limit > width.ones() { None } else { self.test_limit(register, limit) }
+    }
+
+    #[inline(never)]
+    fn test_limit(&mut self, register: Reg, limit: u64) -> Option<Mask> {
         let tested = self.registers.spare(Spare::Tested, Width::Narrow);
         self.apply_by(IntOp::UnsignedLess, tested, register, limit);
         let mut lanes = self.active.mask.clone();

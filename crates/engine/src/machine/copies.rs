@@ -2,11 +2,10 @@
 
 use super::Machine;
 use super::locate::Target;
-use super::registers::{Shape, Spare};
 use crate::plan::{Node, Reg, Request, Site};
 use crate::races::Mark;
 use kernlens_evidence::{Access, Usage};
-use kernlens_lanes::{IntOp, Width};
+use kernlens_lanes::{IntOp, Shape, Spare, Width};
 
 /// The offset and size of each piece that is moved at once.
 fn pieces(bytes: u64) -> impl DoubleEndedIterator<Item = (u64, u32)> {

@@ -3,13 +3,12 @@
 
 use super::Machine;
 use super::combine::combined;
-use super::registers::Spare;
 use crate::findings::Key;
 use crate::plan::{FloatCheck, FloatSource, Node, Site};
 use kernlens_evidence::{Exception, Fault, Kind};
 use kernlens_ir::builtin::Math;
 use kernlens_ir::{Binary, Combine, Scalar};
-use kernlens_lanes::{IntOp, Operation, Width, float_bits, float_value};
+use kernlens_lanes::{IntOp, Operation, Spare, Width, float_bits, float_value};
 
 impl Machine<'_> {
     pub(super) fn check_float(&mut self, node: &Node, check: FloatCheck) {

@@ -1,10 +1,13 @@
 //! Branches and calls.
 
 use super::{Machine, Pause};
-use crate::batch::Active;
 use crate::plan::{Edge, Move, Reg, Site, Step};
 use kernlens_evidence::Usage;
-use kernlens_lanes::Mask;
+use kernlens_lanes::{Mask, Width, equal_to};
+use smallvec::SmallVec;
+
+/// With more cases than this, looking up each lane is quicker than testing all lanes for each case.
+const MOST_TESTED_CASES: usize = 32;
 
 pub struct Parked {
     pub pc: usize,
@@ -28,7 +31,7 @@ pub struct Flow {
 
 impl Flow {
     #[inline(always)]
-    fn waiting(&self) -> &[Parked] {
+    pub fn waiting(&self) -> &[Parked] {
         &self.parked[self.floor..]
     }
 
@@ -47,7 +50,8 @@ impl Machine<'_> {
     #[inline]
     fn unpark(&mut self) -> usize {
         let Parked { pc, lanes } = self.flow.parked.pop().expect("some lanes are parked");
-        self.active = Active::new(lanes, &self.geometry);
+        self.active.mask = lanes;
+        self.active.measure(&self.geometry);
         pc
     }
 
@@ -121,7 +125,7 @@ impl Machine<'_> {
         if taken.is_empty() || self.active.mask.is_within(&taken) {
             return self.jump(&edges[usize::from(taken.is_empty())]);
         }
-        let mut others = std::mem::take(&mut self.active.mask);
+        let mut others = self.active.mask.clone();
         others.remove(&taken);
         self.cross(&edges[1], &others);
         self.flow.park(edges[1].target, others);
@@ -139,11 +143,23 @@ impl Machine<'_> {
         if let Some(value) = self.uniform(selector) {
             return self.jump(&edges[edge_for(value)]);
         }
-        let mut takers = vec![None; edges.len()];
-        for lane in self.active.mask.iter() {
-            takers[edge_for(self.value(selector, lane))]
-                .get_or_insert_with(|| Mask::none(self.geometry.lanes))
-                .set(lane, true);
+        let mut takers = SmallVec::<[_; 8]>::from_elem(None, edges.len());
+        if cases.len() <= MOST_TESTED_CASES.min(self.active.count) && self.registers.width(selector) == Width::Narrow {
+            self.registers.prepare(selector, &self.geometry);
+            let mut rest = self.active.mask.clone();
+            for &(value, edge) in cases {
+                let mut lanes = rest.clone();
+                equal_to(self.registers.lanes(selector), value as u32, &mut lanes);
+                rest.remove(&lanes);
+                takers[edge] = Some(lanes).filter(|lanes| !lanes.is_empty());
+            }
+            takers[edges.len() - 1] = Some(rest).filter(|lanes| !lanes.is_empty());
+        } else {
+            for lane in self.active.mask.iter() {
+                takers[edge_for(self.value(selector, lane))]
+                    .get_or_insert_with(|| Mask::none(self.geometry.lanes))
+                    .set(lane, true);
+            }
         }
         for (edge, lanes) in edges.iter().zip(takers).filter_map(|(edge, lanes)| Some((edge, lanes?))) {
             self.cross(edge, &lanes);

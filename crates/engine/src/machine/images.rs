@@ -1,14 +1,13 @@
 //! Reads and writes images. Their texels go through the checks of any other global memory.
 
 use super::Machine;
-use super::registers::{Shape, Spare};
 use crate::image::{Addressing, Image, Sampler, Taps};
 use crate::memory::Unset;
 use crate::plan::{Compute, ImageAccess, Node, Reg, Request, tag};
 use crate::races::Mark;
 use kernlens_evidence::{Access, Fault, Kind, Misuse, Usage};
 use kernlens_ir::{ImageOp, Texel};
-use kernlens_lanes::{IntOp, Mask, Operation, Width, dispatch, lanes_of, lanes_of_mut};
+use kernlens_lanes::{IntOp, Mask, Operation, Shape, Spare, Width, dispatch, lanes_of, lanes_of_mut};
 
 /// For each component, a value for each lane.
 type Texels = [Vec<u32>; 4];

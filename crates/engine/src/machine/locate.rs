@@ -1,14 +1,13 @@
 //! Finds the memory that an access reaches, and reports the lanes for which it is not allowed.
 
-use super::registers::{Form, Registers, Shape};
-use super::{Machine, affine};
+use super::Machine;
 use crate::Touch;
-use crate::batch::{Active, Offsets};
+use crate::batch::Offsets;
 use crate::plan::{ObjectId, Reg, Request, Site, tag};
 use crate::stage::{Home, Object, own_space};
 use kernlens_evidence::{Access, Bound, Fault, Kind, Usage};
 use kernlens_ir::Space;
-use kernlens_lanes::{Mask, extremes};
+use kernlens_lanes::{Active, Form, Mask, Registers, Shape, affine, extremes};
 use std::ops::Range;
 
 /// Bytes of one object that the active lanes may access. Offsets count from the start of its buffer.
@@ -28,6 +27,8 @@ pub struct Target<'a> {
     /// The least and the greatest offset.
     pub low: u64,
     pub high: u64,
+    /// Has each low bit that any address has.
+    pub bits: u64,
     pub is_aligned: bool,
 }
 
@@ -114,7 +115,7 @@ impl<'a> Machine<'a> {
         if !fits(low, high) || !(is_aligned || may_be_misaligned) {
             return false;
         }
-        let target = Target {
+        let mut target = Target {
             id: tag::object(tag),
             object,
             site: request.site,
@@ -126,8 +127,12 @@ impl<'a> Machine<'a> {
             strides: shape.strides,
             low: low.wrapping_sub(bias),
             high: high.wrapping_sub(bias),
+            bits,
             is_aligned,
         };
+        if let (Some(axis), Home::Local(_)) = (self.group_axis, object.home) {
+            self.move_to_own_copies(&mut target, axis);
+        }
         if object.is_traced {
             self.trace(&target, 0);
         }

@@ -1,4 +1,4 @@
-//! What the work-items of a group or sub-group must do together. A batch that has any of it is one group.
+//! What the work-items of a group or sub-group must do together. Outside a trial, a batch that has any of it is one group.
 
 use super::Machine;
 use crate::plan::{Action, Node, Reg};
@@ -47,6 +47,12 @@ impl Machine<'_> {
                     self.require_everyone(node, Meeting::Collective(group), &[]);
                 }
                 self.collective(node, group, collective, scalar);
+            }
+            Action::Barrier(_) if self.stage.is_trial => {
+                if let Some(flags) = self.barrier_in_trial(node) {
+                    self.fence_texels(node.inputs[0]);
+                    self.pass_barrier(node, flags, scope::WORK_GROUP);
+                }
             }
             Action::Barrier(group) => {
                 self.require_everyone(node, Meeting::Barrier(group), &node.inputs);

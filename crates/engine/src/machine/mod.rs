@@ -4,7 +4,6 @@
 //! paths join. Only a loop that waits for another work-item breaks that order; see [`waiting`].
 
 mod access;
-mod affine;
 mod aliases;
 mod async_copies;
 mod atomics;
@@ -23,17 +22,17 @@ mod meetings;
 mod printf;
 mod probes;
 mod provenance;
-mod registers;
 mod report;
 mod scene;
+mod solo;
 mod taint;
 mod taint_rules;
 mod transfer;
+mod trial;
 mod waiting;
 mod watch;
-
 use crate::Argument;
-use crate::batch::{Active, Batch, Geometry};
+use crate::batch::{Batch, IdSteps};
 use crate::findings::Findings;
 use crate::memory::{Local, Private, StoredPointers};
 use crate::plan::{Action, Node, Preset, Reg, Step, tag};
@@ -43,8 +42,7 @@ use crate::stage::{Home, Stage};
 use cranelift_entity::EntityRef;
 use kernlens_evidence::{Fault, Kind};
 use kernlens_ir::builtin::Query;
-use kernlens_lanes::Mask;
-use registers::{Registers, Shape};
+use kernlens_lanes::{Active, Geometry, Mask, Registers, Shape};
 pub use scene::{Extent, ItemState, Scene};
 
 /// How many rounds of loops and calls a machine runs before it lets its scheduler look around.
@@ -66,6 +64,9 @@ pub struct Machine<'a> {
     pass: &'a Pass<'a>,
     pub batch: Batch,
     geometry: Geometry,
+    id_steps: IdSteps,
+    /// In a trial, the axis along which groups have their own copies of local memory.
+    group_axis: Option<usize>,
     /// The lanes that hold a work-item.
     everyone: Active,
     /// The presets that differ from batch to batch.
@@ -85,6 +86,7 @@ pub struct Machine<'a> {
     is_copying: bool,
     /// By object.
     plain: Vec<Option<access::Plain<'a>>>,
+    solo: solo::Solo<'a>,
     locals: Vec<Local>,
     privates: Vec<Private>,
     /// Of the pointers in local and private memory.
@@ -133,6 +135,8 @@ impl<'a> Machine<'a> {
             pass,
             batch: Batch::default(),
             geometry: Geometry::default(),
+            id_steps: IdSteps::default(),
+            group_axis: None,
             everyone: Active::default(),
             queries,
             pc: 0,
@@ -141,11 +145,16 @@ impl<'a> Machine<'a> {
             waiting: waiting::Waiting::default(),
             fuel: FUEL,
             changes: 0,
-            taints: taint::Taints::new(registers.len()),
+            taints: taint::Taints::new(registers.count()),
             registers,
             is_copying: false,
             plain: stage.objects.iter().map(|object| access::Plain::new(stage, object)).collect(),
-            locals: stage.local_sizes.iter().map(|&size| Local::new(size)).collect(),
+            solo: solo::Solo::default(),
+            locals: stage
+                .local_sizes
+                .iter()
+                .map(|&size| Local::new(size * stage.partition.groups_per_batch()))
+                .collect(),
             privates: stage.private_sizes.iter().map(|&size| Private::new(size, lanes)).collect(),
             stored_pointers: StoredPointers::default(),
             meetings: meetings::Meetings::default(),
@@ -164,7 +173,8 @@ impl<'a> Machine<'a> {
     pub fn start(&mut self, index: u64) {
         let batch = self.stage.partition.batch(index);
         if (batch.group_size, batch.group_count) != (self.batch.group_size, self.batch.group_count) {
-            self.geometry = self.stage.partition.geometry(batch.group_size);
+            (self.geometry, self.id_steps) = self.stage.partition.geometry(batch.group_size);
+            self.group_axis = self.id_steps.group_axis().filter(|_| self.stage.is_trial);
             let items = batch.group_size.iter().product::<u64>() * batch.group_count;
             self.everyone = Active::new(Mask::span(self.geometry.lanes, 0..items as usize), &self.geometry);
             self.registers.forget_expansions();
@@ -187,10 +197,9 @@ impl<'a> Machine<'a> {
     }
 
     fn answer(&self, query: Query, dimension: usize) -> Shape {
-        let (range, geometry) = (&self.stage.partition.range, &self.geometry);
-        let group =
-            |dimension: usize| Shape::affine(self.batch.first_group[dimension], geometry.group_steps[dimension]);
-        let local = |dimension: usize| Shape::affine(0, geometry.local_steps[dimension]);
+        let (range, steps) = (&self.stage.partition.range, &self.id_steps);
+        let group = |dimension: usize| Shape::affine(self.batch.first_group[dimension], steps.group[dimension]);
+        let local = |dimension: usize| Shape::affine(0, steps.local[dimension]);
         let within_range = |dimension: usize| group(dimension).scaled_plus(range.local[dimension], local(dimension));
         let linear = |id: &dyn Fn(usize) -> Shape, sizes: [u64; 3]| {
             id(2).scaled_plus(sizes[1], id(1)).scaled_plus(sizes[0], id(0))
@@ -237,7 +246,12 @@ impl<'a> Machine<'a> {
                     continue;
                 }
                 Step::Act(node) => {
-                    self.act(node);
+                    match node.action {
+                        Action::CheckSubscript { scale, length, writes } if !self.taints.any() => {
+                            self.check_subscript(node, scale, length, writes)
+                        }
+                        _ => self.act(node),
+                    }
                     pc += 1;
                     continue;
                 }
@@ -257,8 +271,11 @@ impl<'a> Machine<'a> {
                     pc = self.switch(*selector, cases, edges, *site);
                     continue;
                 }
-                Step::Repeat(edge, _) => {
+                Step::Repeat(edge, _, heat) => {
                     self.pc = self.repeat(edge);
+                    if self.active.count == 1 {
+                        self.try_solo(heat, pc);
+                    }
                     self.burn_fuel()
                 }
                 Step::Call { entry, arguments, .. } => {

@@ -39,6 +39,15 @@ impl Observed {
         self.common_spot.or(*self.spots.get(lane)?)
     }
 
+    /// Whether a run of one lane needs no more than to be counted, until the next pause.
+    pub fn only_counts(&self, site: Site) -> bool {
+        self.tallies.get(site as usize).is_none_or(|tally| tally.is_quiet)
+    }
+
+    pub fn count_alone(&mut self, site: Site, runs: u64) {
+        self.tallies.get_mut(site as usize).into_iter().for_each(|tally| tally.sum.alone += runs);
+    }
+
     fn open(&mut self, site: Site, probe: Probe, is_quiet: bool) -> &mut Sum {
         let tally = &mut self.tallies[site as usize];
         if !tally.is_open {

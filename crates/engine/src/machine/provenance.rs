@@ -2,14 +2,13 @@
 
 use super::Machine;
 use super::locate::Target;
-use super::registers::{Shape, Spare};
 use crate::family::CapturedPointer;
 use crate::memory::{Holder, Provenance, StoredPointers};
 use crate::plan::{Node, ObjectId, Reg, tag};
 use crate::stage::Home;
 use kernlens_evidence::{Access, Bound, Fault, Kind};
 use kernlens_ir::Space;
-use kernlens_lanes::{IntOp, Mask, Operation, Width};
+use kernlens_lanes::{IntOp, Mask, Operation, Shape, Spare, Width};
 use std::sync::atomic::Ordering::Relaxed;
 
 impl Machine<'_> {

@@ -68,6 +68,9 @@ impl Machine<'_> {
         if !self.stage.checks.has(key.kind) {
             return;
         }
+        if self.stage.is_trial {
+            return self.pass.abandon();
+        }
         let (is_new, is_listed) =
             (!self.findings.add_to_count(key, self.batch.index, count), self.is_listed(key, lane));
         if !is_new && !is_listed {

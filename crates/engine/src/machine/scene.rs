@@ -1,7 +1,6 @@
 //! What an observer can see of a batch while an event lasts. Work-items are named by their lanes.
 
 use super::Machine;
-use super::registers::Form;
 use super::transfer::flat;
 use crate::findings::Spot;
 use crate::plan::{Node, ObjectId, Provider, Site, tag};
@@ -9,6 +8,7 @@ use crate::stage::Home;
 use crate::{Launch, Program};
 use kernlens_evidence::{Element, Place, WorkItem};
 use kernlens_ir::{Function, Inst, Position, Space, Type, Variable};
+use kernlens_lanes::Form;
 
 pub struct Scene<'a> {
     pub(super) machine: &'a Machine<'a>,

@@ -1,20 +1,28 @@
 //! Which bits of which registers were never set. While none are, the machine pays one test for each step.
 
 use super::Machine;
-use super::registers::Shape;
 use super::taint_rules::{ignores_values, only_moves_bits, unset_bits};
 use crate::findings::Key;
 use crate::memory::{self, Unset};
 use crate::plan::{Compute, Node, ObjectId, Reg, Site, tag};
 use cranelift_entity::EntityRef;
 use kernlens_evidence::{Fault, Kind, Origin, Usage};
-use kernlens_lanes::{Mask, Operation};
+use kernlens_lanes::{Mask, Operation, Shape};
 
 #[derive(Clone, Default)]
 struct Taint {
     is_present: bool,
     lanes: Mask,
-    unset: Vec<Unset>,
+    /// What all the lanes have, as with a variable that is declared and not yet set. Otherwise `each` has it.
+    same: Option<Unset>,
+    each: Vec<Unset>,
+}
+
+impl Taint {
+    #[inline(always)]
+    fn at(&self, lane: usize) -> &Unset {
+        self.same.as_ref().unwrap_or_else(|| &self.each[lane])
+    }
 }
 
 pub struct Taints {
@@ -47,7 +55,7 @@ impl Taints {
 
     #[inline(always)]
     pub fn at(&self, register: Reg, lane: usize) -> Option<&Unset> {
-        self.lanes(register).filter(|lanes| lanes.contains(lane)).map(|_| &self.registers[register.index()].unset[lane])
+        self.lanes(register).filter(|lanes| lanes.contains(lane)).map(|_| self.registers[register.index()].at(lane))
     }
 
     /// Those of `among` that have unset bits, if there are any.
@@ -71,16 +79,38 @@ impl Taints {
     pub fn set(&mut self, register: Reg, lane: usize, unset: Unset) {
         let taint = self.open(register);
         taint.lanes.set(lane, true);
-        taint.unset[lane] = unset;
+        taint.each[lane] = unset;
     }
 
+    fn set_all(&mut self, register: Reg, lanes: &Mask, unset: Unset) {
+        let taint = &mut self.registers[register.index()];
+        if !taint.is_present {
+            (taint.is_present, taint.lanes, taint.same) = (true, lanes.clone(), Some(unset));
+            self.present += 1;
+        } else if taint.same == Some(unset) {
+            taint.lanes.add(lanes);
+        } else {
+            lanes.iter().for_each(|lane| self.set(register, lane, unset));
+        }
+    }
+
+    /// Whether a test holds for all of these lanes, which must have unset bits.
+    pub fn all(&self, register: Reg, lanes: &Mask, test: impl Fn(&Unset) -> bool) -> bool {
+        let taint = &self.registers[register.index()];
+        taint.same.as_ref().map_or_else(|| lanes.iter().all(|lane| test(&taint.each[lane])), &test)
+    }
+
+    /// Makes its lanes fit to be set one by one.
     #[inline]
     fn open(&mut self, register: Reg) -> &mut Taint {
         let taint = &mut self.registers[register.index()];
         if !std::mem::replace(&mut taint.is_present, true) {
             self.present += 1;
-            taint.lanes = Mask::none(self.lanes);
-            taint.unset.resize(self.lanes, Unset::default());
+            (taint.lanes, taint.same) = (Mask::none(self.lanes), None);
+            taint.each.resize(self.lanes, Unset::default());
+        } else if let Some(same) = taint.same.take() {
+            taint.each.clear();
+            taint.each.resize(self.lanes, same);
         }
         taint
     }
@@ -88,15 +118,20 @@ impl Taints {
     /// Gives `to` what `change` makes of each of these lanes of `from`, and returns the lanes for which that is something.
     #[inline(always)]
     fn carry(&mut self, to: Reg, from: Reg, lanes: &Mask, change: impl Fn(&Unset) -> Option<Unset>) -> Mask {
-        let (mut unset, mut carried) = (std::mem::take(&mut self.open(to).unset), lanes.clone());
+        if let Some(same) = &self.registers[from.index()].same {
+            let Some(changed) = change(same) else { return Mask::none(self.lanes) };
+            self.set_all(to, lanes, changed);
+            return lanes.clone();
+        }
+        let (mut unset, mut carried) = (std::mem::take(&mut self.open(to).each), lanes.clone());
         for lane in lanes.iter() {
-            match change(&self.registers[from.index()].unset[lane]) {
+            match change(&self.registers[from.index()].each[lane]) {
                 Some(changed) => unset[lane] = changed,
                 None => carried.set(lane, false),
             }
         }
         let taint = &mut self.registers[to.index()];
-        taint.unset = unset;
+        taint.each = unset;
         taint.lanes.add(&carried);
         if taint.lanes.is_empty() {
             self.clear(to);
@@ -131,7 +166,7 @@ impl Machine<'_> {
     pub(super) fn unset(&mut self, node: &Node, bits: u64) {
         self.registers.set(node.outputs[0], Shape::uniform(0));
         if self.tracks_unset() {
-            self.active.mask.iter().for_each(|lane| self.taints.set(node.outputs[0], lane, Unset::fresh(bits)));
+            self.taints.set_all(node.outputs[0], &self.active.mask, Unset::fresh(bits));
         }
     }
 
@@ -148,6 +183,13 @@ impl Machine<'_> {
     #[inline]
     pub(super) fn propagate(&mut self, step: &Compute) {
         self.taints.clear(step.output);
+        if step.inputs.iter().any(|&input| self.taints.lanes(input).is_some()) {
+            self.propagate_present(step);
+        }
+    }
+
+    #[inline(never)]
+    fn propagate_present(&mut self, step: &Compute) {
         let tainted = step.inputs.iter().filter_map(|&input| self.taints.tainted(input, &self.active.mask));
         let Some(mut lanes) = tainted.reduce(|mut all, lanes| {
             all.add(&lanes);
@@ -200,12 +242,17 @@ impl Machine<'_> {
         usage: &dyn Fn(&Self, usize) -> Usage,
     ) {
         let spot = |unset: &Unset| unset.origin.map(|origin| (origin.site, origin.context));
+        if let (Some(same), Some(first), 0) =
+            (self.taints.registers[register.index()].same, lanes.first(), self.stage.occurrences)
+        {
+            return self.record_unset(same, site, (first, lanes.count() as u64), usage);
+        }
         let mut lanes = lanes.iter().peekable();
         while let Some(first) = lanes.next() {
-            let all = &self.taints.registers[register.index()].unset;
-            let is_alike = |&lane: &usize| self.stage.occurrences == 0 && spot(&all[lane]) == spot(&all[first]);
+            let all = &self.taints.registers[register.index()];
+            let is_alike = |&lane: &usize| self.stage.occurrences == 0 && spot(all.at(lane)) == spot(all.at(first));
             let count = 1 + std::iter::from_fn(|| lanes.next_if(is_alike)).count();
-            self.record_unset(all[first], site, (first, count as u64), usage);
+            self.record_unset(*all.at(first), site, (first, count as u64), usage);
         }
     }
 

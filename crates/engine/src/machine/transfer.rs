@@ -2,7 +2,6 @@
 
 use super::Machine;
 use super::locate::Target;
-use super::registers::{Shape, Spare};
 use crate::Buffer;
 use crate::batch::Offsets;
 use crate::findings::Key;
@@ -10,7 +9,7 @@ use crate::memory::{Local, Origin, Snapshot, Unset, ones};
 use crate::plan::Reg;
 use crate::stage::{Home, Stage};
 use kernlens_evidence::{Kind, Usage};
-use kernlens_lanes::{Input, IntOp, Mask, Width, lanes_of, lanes_of_mut};
+use kernlens_lanes::{Input, IntOp, Mask, Shape, Spare, Width, lanes_of, lanes_of_mut};
 
 /// Global and local memory are flat; private memory is not.
 #[inline(always)]
@@ -115,14 +114,28 @@ impl Machine<'_> {
             }
         }
         let mut unset = 0;
-        self.registers.fill(out, &self.active, |registers, lane| {
-            let (value, bits) = private.peek(target.offsets(registers, shift).at(lane, &self.geometry), size, lane);
-            unset |= bits;
-            value
-        });
+        if self.are_private_words(target, shift, size) {
+            let (private, mut lanes) = (&self.privates[index], self.registers.take(out));
+            let offsets = Offsets::listed(self.registers.lanes(target.address), target.bias.wrapping_sub(shift));
+            let offset = |lane| offsets.at(lane, &self.geometry);
+            unset = private.read_words(&self.active.mask, offset, lanes_of_mut(&mut lanes)).into();
+            self.registers.put(out, lanes);
+        } else {
+            self.registers.fill(out, &self.active, |registers, lane| {
+                let offset = target.offsets(registers, shift).at(lane, &self.geometry);
+                let (value, bits) = self.privates[index].peek(offset, size, lane);
+                unset |= bits;
+                value
+            });
+        }
         if unset != 0 && self.tracks_unset() {
             self.taint_loaded(target, shift, size, out);
         }
+    }
+
+    /// Whether several lanes each access a whole cell of private memory, at an address that is in lanes.
+    fn are_private_words(&self, target: &Target, shift: u64, size: u32) -> bool {
+        size == 4 && self.active.count > 1 && !target.is_affine && (target.bits | target.bias | shift).is_multiple_of(4)
     }
 
     #[inline(never)]
@@ -164,6 +177,11 @@ impl Machine<'_> {
             let defined = flat(self.stage, &self.locals, home)
                 .partly_set()
                 .filter(|defined| !defined.is_set(offset..offset + u64::from(size)))?;
+            if self.stage.is_trial && self.tracks_unset() && matches!(home, Home::Local(_)) {
+                // Telling padding from data would need the offset within one group's copy.
+                self.pass.abandon();
+                return None;
+            }
             let bytes = (offset..offset + u64::from(size)).filter(|&byte| !defined.is_set(byte..byte + 1));
             bytes.fold(Unset::default(), |all, byte| {
                 let unset = if let Home::Local(index) = home {
@@ -275,6 +293,12 @@ impl Machine<'_> {
 
     #[inline(never)]
     fn write_private(&mut self, index: usize, target: &Target, shift: u64, size: u32, value: Reg) {
+        if target.single().is_none() && self.are_private_words(target, shift, size) {
+            self.registers.expand(value, &self.geometry);
+            let offsets = Offsets::listed(self.registers.lanes(target.address), target.bias.wrapping_sub(shift));
+            let offset = |lane| offsets.at(lane, &self.geometry);
+            return self.privates[index].write_words(&self.active.mask, offset, lanes_of(self.registers.lanes(value)));
+        }
         let whole_rows =
             target.single().map(|offset| offset + shift).filter(|offset| offset.is_multiple_of(4) && size >= 4);
         let Some(offset) = whole_rows.filter(|_| self.active.count > 1) else {
@@ -301,9 +325,8 @@ impl Machine<'_> {
 
     #[inline(never)]
     fn write_taints(&mut self, target: &Target, shift: u64, size: u32, value: Reg, lanes: &Mask) {
-        let is_data =
-            |lane| self.taints.at(value, lane).is_some_and(|unset| !unset.is_padding && unset.bits & 0xff != 0);
-        if self.is_dense_buffer(target) && !self.stage.is_classic && lanes.iter().all(is_data) {
+        let is_data = |unset: &Unset| !unset.is_padding && unset.bits & 0xff != 0;
+        if self.is_dense_buffer(target) && !self.stage.is_classic && self.taints.all(value, lanes, is_data) {
             return self.report_unset_lanes(value, lanes, target.site, &|machine, lane| {
                 let byte = machine.offset(target, lane) + shift - target.object.start;
                 Usage::Stored(machine.stage.element(target.id, byte as i64, 1))

@@ -5,14 +5,12 @@
 //! same step, and come back together at the next barrier.
 
 use super::flow::Call;
-use super::registers::Shape;
 use super::{Machine, Pause};
-use crate::batch::Active;
 use crate::memory::Unset;
 use crate::plan::{Action, Node, Reg, Step};
 use cranelift_entity::EntityRef;
 use kernlens_ir::Group;
-use kernlens_lanes::Mask;
+use kernlens_lanes::{Active, Mask, Shape};
 use std::collections::VecDeque;
 
 /// A loop over an atomic that keeps changing gives others a turn after this many rounds.
@@ -200,6 +198,10 @@ impl Machine<'_> {
         if !is_stuck && !is_contended && waiting.impatience < PATIENCE {
             self.pc += 1;
             return None;
+        }
+        if self.stage.is_trial {
+            self.pass.abandon();
+            return Some(Pause::OutOfFuel);
         }
         if waiting.impatience >= PATIENCE {
             (waiting.impatience, waiting.quiet_weight) = (0, waiting.quiet_weight.div_ceil(2));

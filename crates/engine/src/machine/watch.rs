@@ -2,13 +2,13 @@
 
 use super::Machine;
 use super::locate::Target;
-use super::registers::Spare;
 use crate::batch::Batch;
 use crate::findings::Key;
 use crate::plan::{Motion, Node, Reg, Site};
 use crate::races::{Clash, Filter, Mark, Order, Recorded, Sharing, Step, Surroundings, Witness};
 use kernlens_evidence::{Access, Fault, Idiom, Race, RaceCause};
 use kernlens_ir::scope;
+use kernlens_lanes::Spare;
 use std::ops::Range;
 
 const ACCESSES_BETWEEN_LOOKS: u64 = 1024;
@@ -18,9 +18,20 @@ impl<'a> Machine<'a> {
         (self.filter.as_mut(), self.pass.surroundings(&self.geometry, self.batch.index))
     }
 
+    pub fn has_suspects(&self) -> bool {
+        self.filter.as_ref().is_some_and(|filter| !filter.suspects.is_empty())
+    }
+
     #[inline(always)]
     pub(super) fn is_filtered(&self, target: &Target) -> bool {
         target.object.watch.is_some() && self.filter.is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn forget_raced(&mut self) {
+        if !self.raced.is_empty() {
+            self.raced.clear();
+        }
     }
 
     /// Must be called for each access, with the part of it that is touched.
@@ -31,7 +42,7 @@ impl<'a> Machine<'a> {
 
     #[inline(never)]
     pub(super) fn watch_as(&mut self, target: &Target, part: Range<u64>, mark: Mark, sharing: Sharing) {
-        self.raced.clear();
+        self.forget_raced();
         let (Some(watch), Some(filter)) = (target.object.watch, &mut self.filter) else { return };
         let offsets = target.offsets(&self.registers, part.start);
         let access = Recorded {

@@ -15,9 +15,10 @@ pub struct Definedness {
 #[inline(always)]
 pub fn words_of(range: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
     let words = if range.is_empty() { 0..0 } else { range.start / 64..range.end.div_ceil(64) };
+    let (first, last) = (words.start, words.end.wrapping_sub(1));
+    let (head, tail) = (u64::MAX << (range.start % 64), u64::MAX >> (range.end.wrapping_neg() % 64));
     words.map(move |word| {
-        let below = |end: u64| !u64::MAX.unbounded_shl(end.saturating_sub(word * 64).min(64) as u32);
-        (word, below(range.end) & !below(range.start))
+        (word, if word == first { head } else { u64::MAX } & if word == last { tail } else { u64::MAX })
     })
 }
 
@@ -78,7 +79,8 @@ impl Definedness {
             } else if old & bits != bits {
                 word.store(old | bits, Relaxed);
             }
-            u64::from((bits & !old).count_ones())
+            // Not every processor can count bits in one step.
+            if bits & !old == u64::MAX { 64 } else { u64::from((bits & !old).count_ones()) }
         };
         words_of(range).map(set_word).sum()
     }

@@ -5,7 +5,7 @@
 
 use super::{Unset, ones};
 use crate::plan::tag;
-use kernlens_lanes::{Block, Input, Mask, Width, blend, lanes_of, lanes_of_mut};
+use kernlens_lanes::{Block, Input, Mask, Width, blend, lanes_of, lanes_of_mut, nonzero};
 
 #[derive(Clone)]
 pub struct Row {
@@ -133,6 +133,11 @@ impl Private {
         let cell = &self.cells[offset as usize / 4];
         let is_set = match cell.unset.same {
             Some(unset) => unset & needed == 0,
+            None if needed == u32::MAX => {
+                let mut unset = mask.clone();
+                nonzero(&cell.unset.lanes, &mut unset);
+                unset.is_empty()
+            }
             None => mask.iter().all(|lane| cell.unset.get(lane) & needed == 0),
         };
         is_set.then_some(&cell.bits)
@@ -144,6 +149,27 @@ impl Private {
         let (cell, is_all) = (&mut self.cells[offset as usize / 4], self.alive.is_within(mask));
         cell.bits.write(input, mask, is_all, self.lanes);
         cell.unset.write(Input::Same(0), mask, is_all, self.lanes);
+    }
+
+    /// Reads a whole cell for each lane, and returns the union of their unset bits.
+    #[inline(always)]
+    pub fn read_words(&self, mask: &Mask, offset: impl Fn(usize) -> u64, out: &mut [u32]) -> u32 {
+        let mut unset = 0;
+        for lane in mask.iter() {
+            let cell = &self.cells[offset(lane) as usize / 4];
+            out[lane] = cell.bits.get(lane);
+            unset |= cell.unset.get(lane);
+        }
+        unset
+    }
+
+    #[inline(always)]
+    pub fn write_words(&mut self, mask: &Mask, offset: impl Fn(usize) -> u64, values: &[u32]) {
+        for lane in mask.iter() {
+            let cell = &mut self.cells[offset(lane) as usize / 4];
+            cell.bits.set(lane, values[lane], self.lanes);
+            cell.unset.set(lane, 0, self.lanes);
+        }
     }
 
     /// Each cell that `size` bytes at `offset` touch, and how far left the cell's bits lie in the value; may be negative.

@@ -5,9 +5,11 @@
 //! them is valid, so the harm is that of the kernel's own race: a value that depends on timing.
 #![allow(unsafe_code)]
 
-use crate::batch::{Active, Geometry, Offsets};
+use crate::batch::Offsets;
 use bytemuck::Pod;
-use kernlens_lanes::{Block, CHUNK, Mask, dispatch, lanes_of, lanes_of_mut, next_chunk};
+use kernlens_lanes::{
+    Active, Block, CHUNK, Geometry, Mask, dispatch, dot, lanes_of, lanes_of_mut, next_chunk, prefetch,
+};
 use memmap2::{Advice, MmapMut};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
@@ -221,6 +223,47 @@ impl Region {
         });
     }
 
+    /// Like [`Self::update_each`] for 32-bit values, each at its address less a bias. Returns whether any changed.
+    #[inline(always)]
+    pub fn combine_each(
+        &self,
+        (addresses, bias): (&[Block], u64),
+        operands: &[Block],
+        active: &Active,
+        old: &mut [Block],
+        combine: impl Fn(u32, u32) -> u32,
+    ) -> bool {
+        let (addresses, operands) = (lanes_of::<u64>(addresses), lanes_of::<u32>(operands));
+        let (old, start, last, mut changed) = (lanes_of_mut::<u32>(old), self.start, self.last::<u32>(), 0);
+        for run in active.mask.runs() {
+            for ((&address, &operand), old) in
+                addresses[run.clone()].iter().zip(&operands[run.clone()]).zip(&mut old[run])
+            {
+                assert!(address.wrapping_sub(bias) <= last, "an access lies outside its region");
+                // SAFETY: the offset has just been checked.
+                let cell = unsafe { start.add(address.wrapping_sub(bias) as usize).cast::<u32>() };
+                // SAFETY: likewise.
+                let found = unsafe { cell.read_unaligned() };
+                let new = combine(found, operand);
+                // SAFETY: likewise.
+                unsafe { cell.write_unaligned(new) };
+                (*old, changed) = (found, changed | found ^ new);
+            }
+        }
+        changed != 0
+    }
+
+    /// The offset of the last whole value.
+    #[inline(always)]
+    fn last<M>(&self) -> u64 {
+        self.length.checked_sub(size_of::<M>() as u64).expect("the region holds one value")
+    }
+
+    /// For machine code, which must keep within these bytes.
+    pub fn start_of(&self, offset: u64, size: u64) -> *mut u8 {
+        self.pointer(offset, size as usize)
+    }
+
     /// Affine offsets must be linear in chunks. Inactive lanes may get other bytes of the region.
     pub fn gather(&self, size: u32, offsets: Offsets, active: &Active, geometry: &Geometry, out: &mut [Block]) {
         for_size!(size, M, L => dispatch(#[inline(always)] || self.gather_as::<M, L>(offsets, active, geometry, lanes_of_mut(out))));
@@ -234,57 +277,64 @@ impl Region {
         geometry: &Geometry,
         out: &mut [L],
     ) {
-        let size = size_of::<M>();
-        let last = self.length.checked_sub(size as u64).expect("the region holds one value");
+        let (size, start, last) = (size_of::<M>(), self.start, self.last::<M>());
         // SAFETY: the offset is clamped to that of the last whole value.
         let clamped =
-            |offset: u64| L::from(unsafe { self.start.add(offset.min(last) as usize).cast::<M>().read_unaligned() });
+            |offset: u64| L::from(unsafe { start.add(offset.min(last) as usize).cast::<M>().read_unaligned() });
         let (out, masks) = (out.as_chunks_mut::<CHUNK>().0, active.mask.chunks());
         if let Some(start) = self.unbroken::<M>(offsets, active, geometry) {
+            // The next batch mostly reads what follows.
+            let ahead = active.chunks().len();
             for (index, out) in out[active.chunks()].iter_mut().enumerate() {
                 next_chunk();
                 // SAFETY: `unbroken` checked the bounds of all these chunks.
                 let values = unsafe { start.add(index).read_unaligned() };
+                prefetch(start.wrapping_add(ahead + index));
                 for lane in 0..CHUNK {
                     out[lane] = values[lane].into();
                 }
             }
             return;
         }
-        for chunk in active.chunks() {
-            next_chunk();
-            if masks[chunk] == 0 {
-                continue;
-            }
-            let out = &mut out[chunk];
-            match offsets {
-                Offsets::Affine { strides: [stride, ..], .. } => {
-                    let start = offsets.at(chunk * CHUNK, geometry);
-                    if stride as usize == size && self.holds(start, size * CHUNK) {
-                        let values = self.get::<[M; CHUNK]>(start);
+        match offsets {
+            Offsets::Affine { base, strides } => {
+                let (stride, chunks) = (i64::from(strides[0]), active.chunks());
+                let points = geometry.chunk_points(chunks.clone());
+                let each = out[chunks.clone()].iter_mut().zip(&masks[chunks]).zip(points);
+                let at = |point: &[i32; 3]| base.wrapping_add(dot(strides, *point)) as u64;
+                if stride == 0 {
+                    for ((out, _), point) in each {
+                        next_chunk();
+                        *out = [clamped(at(point)); CHUNK];
+                    }
+                    return;
+                }
+                let whole_below = (self.length + 1).saturating_sub((size * CHUNK) as u64);
+                let whole_below = if stride as usize == size { whole_below } else { 0 };
+                for ((out, &lanes), point) in each {
+                    next_chunk();
+                    if lanes == 0 {
+                        continue;
+                    }
+                    let offset = at(point);
+                    if offset < whole_below {
+                        prefetch(start.as_ptr().wrapping_add(offset as usize + 4 * size * CHUNK));
+                        // SAFETY: a whole chunk fits from this offset on.
+                        let values = unsafe { start.add(offset as usize).cast::<[M; CHUNK]>().read_unaligned() };
                         for lane in 0..CHUNK {
                             out[lane] = values[lane].into();
                         }
-                    } else if stride == 0 {
-                        *out = [clamped(start); CHUNK];
                     } else {
-                        for (lane, out) in out.iter_mut().enumerate() {
-                            *out = clamped(start.wrapping_add_signed(lane as i64 * i64::from(stride)));
-                        }
+                        for_each_lane(lanes, |lane| {
+                            out[lane] = clamped(offset.wrapping_add_signed(lane as i64 * stride))
+                        });
                     }
                 }
-                Offsets::Listed { addresses, bias } => {
-                    let addresses = &addresses.as_chunks::<CHUNK>().0[chunk];
-                    if masks[chunk].count_ones() > CHUNK as u32 / 2 {
-                        for lane in 0..CHUNK {
-                            out[lane] = clamped(addresses[lane].wrapping_sub(bias));
-                        }
-                    } else {
-                        for lane in set_bits(masks[chunk]) {
-                            out[lane] = clamped(addresses[lane].wrapping_sub(bias));
-                        }
-                    }
-                }
+            }
+            Offsets::Listed { addresses, bias } => {
+                let (out, end) = (out.as_flattened_mut(), active.last + 1);
+                let (out, addresses) = (&mut out[..end], &addresses[..end]);
+                for_each_active(active, |lane| out[lane] = clamped(addresses[lane].wrapping_sub(bias)));
             }
         }
     }
@@ -318,31 +368,66 @@ impl Region {
             }
             return;
         }
-        for chunk in active.chunks() {
-            next_chunk();
-            let (values, lanes) = (&values[chunk], set_bits(masks[chunk]));
-            match offsets {
-                Offsets::Affine { strides: [stride, ..], .. } => {
-                    let start = offsets.at(chunk * CHUNK, geometry);
-                    if stride as usize == size_of::<M>() && masks[chunk] == u16::MAX {
+        let (start, last) = (self.start, self.last::<M>());
+        let put = |offset: u64, value: L| {
+            assert!(offset <= last, "an access lies outside its region");
+            // SAFETY: the offset has just been checked.
+            unsafe { start.add(offset as usize).cast::<M>().write_unaligned(narrow(value)) }
+        };
+        match offsets {
+            Offsets::Affine { base, strides } => {
+                let (stride, chunks) = (i64::from(strides[0]), active.chunks());
+                let points = geometry.chunk_points(chunks.clone());
+                for ((values, &lanes), &point) in values[chunks.clone()].iter().zip(&masks[chunks]).zip(points) {
+                    next_chunk();
+                    if lanes == 0 {
+                        continue;
+                    }
+                    let start = base.wrapping_add(dot(strides, point)) as u64;
+                    if stride as usize == size_of::<M>() && lanes == u16::MAX {
                         let mut narrowed = [M::zeroed(); CHUNK];
                         for lane in 0..CHUNK {
                             narrowed[lane] = narrow(values[lane]);
                         }
                         self.put(start, narrowed);
                     } else {
-                        for lane in lanes {
-                            self.put(start.wrapping_add_signed(lane as i64 * i64::from(stride)), narrow(values[lane]));
-                        }
-                    }
-                }
-                Offsets::Listed { addresses, bias } => {
-                    let addresses = &addresses.as_chunks::<CHUNK>().0[chunk];
-                    for lane in lanes {
-                        self.put(addresses[lane].wrapping_sub(bias), narrow(values[lane]));
+                        for_each_lane(lanes, |lane| put(start.wrapping_add_signed(lane as i64 * stride), values[lane]));
                     }
                 }
             }
+            Offsets::Listed { addresses, bias } => {
+                let (values, addresses) = (&values.as_flattened()[..=active.last], &addresses[..=active.last]);
+                for_each_active(active, |lane| put(addresses[lane].wrapping_sub(bias), values[lane]));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn for_each_lane(lanes: u16, mut visit: impl FnMut(usize)) {
+    if lanes == u16::MAX {
+        for lane in 0..CHUNK {
+            // Scalar accesses are quicker than the processor's gathers.
+            next_chunk();
+            visit(lane);
+        }
+    } else {
+        for lane in set_bits(lanes) {
+            visit(lane);
+        }
+    }
+}
+
+#[inline(always)]
+fn for_each_active(active: &Active, mut visit: impl FnMut(usize)) {
+    if active.is_unbroken() {
+        for lane in active.first..active.last + 1 {
+            next_chunk();
+            visit(lane);
+        }
+    } else {
+        for lane in active.mask.iter() {
+            visit(lane);
         }
     }
 }

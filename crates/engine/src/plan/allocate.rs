@@ -226,7 +226,7 @@ impl Allocator<'_> {
                     Step::Branch { condition, edges: Box::new([edges.remove(0), edges.remove(0)]), site }
                 }
                 (None, _) => match edges.pop() {
-                    Some(edge) if edge.target <= steps.len() => Step::Repeat(edge, site),
+                    Some(edge) if edge.target <= steps.len() => Step::Repeat(edge, site, Box::default()),
                     Some(edge) => Step::Jump(edge),
                     None => Step::Return,
                 },

@@ -99,9 +99,10 @@ impl Emitter {
     pub fn compute(&mut self, operation: Operation, inputs: &[Reg]) -> Reg {
         let zero = self.narrow(0);
         let inputs = [0, 1, 2].map(|index| inputs.get(index).copied().unwrap_or(zero));
-        if let Some(folded) = self.fold(operation, inputs) {
-            return folded;
-        }
+        self.fold(operation, inputs).unwrap_or_else(|| self.emit(operation, inputs))
+    }
+
+    fn emit(&mut self, operation: Operation, inputs: [Reg; 3]) -> Reg {
         let dominates = |home: Block| self.cfg.as_ref().is_some_and(|cfg| cfg.dominates(home, self.block));
         if let Some(&(known, _)) = self.computed.get(&(operation, inputs)).filter(|&&(_, home)| dominates(home)) {
             return known;
@@ -158,10 +159,29 @@ impl Emitter {
             },
             (Operation::Cast(Cast::Truncate), _) => match source(a)? {
                 (Operation::Cast(Cast::SignExtend | Cast::ZeroExtend), [narrow, ..]) => Some(narrow),
+                // As in `i += get_global_size(0)`. The wide operation is then mostly dropped.
+                (Operation::Int(op @ (Add | Sub | Mul), _), [x, y, _])
+                    if self.is_extended(x) || self.is_extended(y) =>
+                {
+                    let [x, y] = [x, y].map(|wide| self.truncated(wide));
+                    Some(self.int(op, x, y))
+                }
                 _ => None,
             },
             _ => None,
         }
+    }
+
+    fn is_extended(&self, value: Reg) -> bool {
+        matches!(self.definitions[value], Some((Operation::Cast(Cast::SignExtend | Cast::ZeroExtend), _)))
+    }
+
+    /// Looks no further back than one step, so that a long sum costs no more than a short one.
+    fn truncated(&mut self, value: Reg) -> Reg {
+        let is_sum = matches!(self.definitions[value], Some((Operation::Int(..), _)));
+        let operation = Operation::Cast(Cast::Truncate);
+        let zero = self.narrow(0);
+        if is_sum { self.emit(operation, [value, zero, zero]) } else { self.compute(operation, &[value]) }
     }
 
     pub fn int(&mut self, op: IntOp, a: Reg, b: Reg) -> Reg {

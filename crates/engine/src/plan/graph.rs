@@ -4,17 +4,13 @@
 //! member that it is confined to, where size zero means none.
 
 use super::{Object, ObjectId, Site, SourcePoint, Usage};
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::PrimaryMap;
 use kernlens_ir::builtin::{Geometric, Math, Query};
 use kernlens_ir::{Atomic, Binary, Collective, Conversion, DeviceOp, Group, ImageOp, Loop, Scalar, Space, Texel, Type};
+pub use kernlens_lanes::Reg;
 use kernlens_lanes::{Operation, Width};
 use smallvec::SmallVec;
 use std::ops::Range;
-
-/// A value, and after allocation a register.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Reg(u32);
-entity_impl!(Reg, "r");
 
 /// A value that is known before a batch starts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -229,6 +225,13 @@ impl Action {
                     | Self::QueryImage(_)
             ),
         }
+    }
+
+    /// Whether it works in a batch of several groups that have local memory, and shows nothing of their order.
+    pub fn suits_trials(&self) -> bool {
+        matches!(self, Self::Barrier(Group::WorkGroup))
+            || !(self.is_meeting()
+                || matches!(self, Self::Remember { .. } | Self::Recall { .. } | Self::Device(_) | Self::Printf(_)))
     }
 
     /// Whether work-items may have to wait at it.

@@ -23,6 +23,7 @@ use kernlens_ir::{Frame, FrameData, Function, GlobalId, Kernel, Module, Position
 use kernlens_lanes::Width;
 pub use reach::Usage;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 pub use step::{Compute, Edge, Motion, Move, Request, Step};
 
 /// An index into [`Plan::sites`].
@@ -139,6 +140,8 @@ pub struct Plan {
     /// Whether an atomic or fence may have a scope below the device.
     pub has_narrow_scopes: bool,
     pub enqueues: bool,
+    /// Whether launches should start with a [trial](crate::schedule). It is cleared when one has failed.
+    pub suits_trials: AtomicBool,
     /// The loads that give a compare-and-swap the value that it expects, sorted.
     pub swap_reads: Vec<Site>,
     /// For each `restrict` pointer that is checked, the object that names it.
@@ -171,6 +174,9 @@ impl Plan {
         reach.note_usage(&mut graph);
         let polls = polls::insert(&mut graph, &reach);
         let has_meetings = graph.nodes().any(|node| node.action.is_meeting());
+        let suits_trials = variant.interests.is_none()
+            && ordering.atomics_commute
+            && graph.nodes().all(|node| node.action.suits_trials());
         let code = allocate::allocate(&mut graph);
         Ok(Self {
             steps: code.steps,
@@ -193,6 +199,7 @@ impl Plan {
             has_narrow_scopes: ordering.has_narrow_scopes,
             swap_reads: ordering.swap_reads,
             enqueues,
+            suits_trials: suits_trials.into(),
             promises: graph.promises,
             stray_usage: graph.stray_usage,
         })

@@ -4,11 +4,12 @@
 //! memory that they read, the loop cannot end by itself. A loop with a counter among them never comes to that, so
 //! it is marked only if it also reads an atomic or a volatile, as a wait with a time limit does.
 
-use super::graph::{Action, Graph, Node, Reg};
+use super::graph::{Action, Graph, Node, Preset, Reg};
 use super::reach::{self, Reach, Targets, Usage};
 use cranelift_entity::SecondaryMap;
 use kernlens_ir::Loop;
-use kernlens_lanes::{IntOp, Operation};
+use kernlens_ir::builtin::Query;
+use kernlens_lanes::{Cast, IntOp, Operation};
 use rustc_hash::FxHashSet;
 
 #[derive(Default)]
@@ -95,14 +96,27 @@ impl<'a> Finder<'a> {
         finder
     }
 
-    /// Whether `new` is `old` plus or minus a constant other than zero.
+    /// Whether `new` is `old` plus or minus a constant other than zero, or one of the launch's sizes.
     fn counts(&self, old: Reg, new: Reg) -> bool {
         use IntOp::{Add, SignedAdd, SignedSub, Sub};
         self.definitions[new].is_some_and(|(_, node)| {
             matches!(node.action, Action::Compute(Operation::Int(Add | Sub | SignedAdd | SignedSub, _)))
                 && node.inputs[0] == old
-                && self.graph.constant(node.inputs[1]).is_some_and(|step| step != 0)
+                && self.is_step(node.inputs[1])
         })
+    }
+
+    fn is_step(&self, value: Reg) -> bool {
+        match (self.graph.values[value].preset, self.definitions[value]) {
+            (Some(Preset::Constant(step)), _) => step != 0,
+            (Some(Preset::Query(query, _)), _) => {
+                matches!(query, Query::GlobalSize | Query::LocalSize | Query::NumGroups)
+            }
+            (_, Some((_, node))) if matches!(node.action, Action::Compute(Operation::Cast(Cast::Truncate))) => {
+                self.is_step(node.inputs[0])
+            }
+            _ => false,
+        }
     }
 
     fn steering(&self, found: &Loop) -> Steering {

@@ -2,6 +2,7 @@
 
 use super::Site;
 use super::graph::{Node, Reg, Transfer};
+use crate::native::Heat;
 use kernlens_evidence::Access;
 use kernlens_ir::Space;
 use kernlens_lanes::{IntOp, Operation, Primitive};
@@ -108,7 +109,7 @@ pub enum Step {
     Together(Box<Node>),
     Jump(Edge),
     /// Jumps back to a loop's header.
-    Repeat(Edge, Site),
+    Repeat(Edge, Site, Box<Heat>),
     Branch {
         condition: Reg,
         edges: Box<[Edge; 2]>,
@@ -134,7 +135,7 @@ impl Step {
     pub fn site(&self) -> Option<Site> {
         match *self {
             Self::Compute(Compute { site, .. })
-            | Self::Repeat(_, site)
+            | Self::Repeat(_, site, _)
             | Self::Branch { site, .. }
             | Self::Switch { site, .. }
             | Self::Call { site, .. } => Some(site),

@@ -6,9 +6,10 @@ use super::marks::WordWriter;
 use super::owners::Owners;
 use super::suspects::{Signature, signature};
 use super::{Footprint, Mark, Pattern, SharedMarks, Sharing, Suspects};
-use crate::batch::{Active, Geometry, Offsets};
+use crate::batch::Offsets;
 use crate::plan::Site;
 use crate::stage::Watched;
+use kernlens_lanes::{Active, Geometry};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -24,6 +25,8 @@ const LOOK_BACK: usize = 8;
 struct Log {
     footprints: Vec<Footprint>,
     addresses: Vec<u64>,
+    /// Where the last list of addresses starts.
+    latest: usize,
     /// Holds the footprints of this interval that have left the log.
     owners: Owners,
     /// The marks of the batch that are not published yet, by word.
@@ -71,9 +74,14 @@ impl<'a> Filter<'a> {
         let pattern = match offsets {
             Offsets::Affine { base, strides } => Pattern::Affine { base, strides },
             Offsets::Listed { addresses, bias } => {
-                let start = log.addresses.len();
-                log.addresses.extend_from_slice(&addresses[..=lanes.last]);
-                Pattern::Listed { start, bias }
+                let (addresses, latest) =
+                    (&addresses[..=lanes.last], log.addresses.get(log.latest..).unwrap_or_default());
+                // An element is often read and then written.
+                if latest.get(lanes.first) != Some(&addresses[lanes.first]) || !latest.starts_with(addresses) {
+                    log.latest = log.addresses.len();
+                    log.addresses.extend_from_slice(addresses);
+                }
+                Pattern::Listed { start: log.latest, bias }
             }
         };
         let earlier = log.footprints.iter_mut().rev().take(LOOK_BACK).find(|footprint| footprint.site == site);
@@ -85,6 +93,7 @@ impl<'a> Filter<'a> {
         self.push(watch, footprint, around);
     }
 
+    #[inline]
     pub fn push(&mut self, watch: usize, footprint: Footprint, around: Surroundings) {
         let log = &mut self.logs[watch];
         log.footprints.push(footprint);
@@ -110,9 +119,11 @@ impl<'a> Filter<'a> {
 
     pub fn close_batch(&mut self, around: Surroundings) {
         while let Some(watch) = self.open.pop() {
-            self.test_interval(watch, around);
             self.logs[watch].is_open = false;
-            if !self.watched[watch].is_local && !around.marks.is_empty() {
+            if self.watched[watch].is_local || around.marks.is_empty() {
+                self.test_interval(watch, around);
+            } else if !self.publish_scattered(watch, around) {
+                self.test_interval(watch, around);
                 self.publish(watch, around);
             }
             self.logs[watch].footprints.clear();
@@ -158,17 +169,59 @@ impl<'a> Filter<'a> {
         log.addresses.clear();
     }
 
+    /// For a batch whose lanes each write one scattered element, and touch no other: publishing lane by lane also finds
+    /// the lanes that collide. Returns false for any other batch.
+    fn publish_scattered(&mut self, watch: usize, around: Surroundings) -> bool {
+        let (log, grain) = (&self.logs[watch], self.watched[watch].grain);
+        let is_scattered = |one: &&Footprint| {
+            (one.mark, one.sharing) == (Mark::Write, Sharing::Usual) && matches!(one.pattern, Pattern::Listed { .. })
+        };
+        let Some(write) = log.footprints.iter().find(is_scattered) else { return false };
+        let is_alone = log.owners.is_empty()
+            && log.pending.is_empty()
+            && log.footprints.iter().all(|other| write.contains_by_lane(other, &log.addresses, around.geometry));
+        if is_alone {
+            let (mut suspected, marks) = (None, &around.marks[watch]);
+            let mut writer = WordWriter::new(
+                Mark::Write,
+                #[inline(always)]
+                |word, bits| {
+                    if marks.publish(word, bits, around.is_parallel) && suspected.replace(word) != Some(word) {
+                        self.suspects.add(watch, signature(write.site), word, around.batch);
+                    }
+                },
+            );
+            write.for_each_run(
+                &log.addresses,
+                around.geometry,
+                #[inline(always)]
+                |run| {
+                    writer.add(run.start >> grain..((run.end - 1) >> grain) + 1);
+                    writer.flush();
+                },
+            );
+        }
+        is_alone
+    }
+
     /// A batch must publish each cell once, or it would conflict with itself.
     fn publish(&mut self, watch: usize, around: Surroundings) {
         let (log, marks) = (&mut self.logs[watch], &around.marks[watch]);
         log.footprints.iter_mut().for_each(Footprint::face_other_groups);
         if log.pending.is_empty() && drop_covered(&mut log.footprints) {
             for footprint in &log.footprints {
-                for_each_word(footprint, &log.addresses, self.watched[watch].grain, around.geometry, |word, bits| {
-                    if marks.publish(word, bits, around.is_parallel) {
-                        self.suspects.add(watch, signature(footprint.site), word, around.batch);
-                    }
-                });
+                for_each_word(
+                    footprint,
+                    &log.addresses,
+                    self.watched[watch].grain,
+                    around.geometry,
+                    #[inline(always)]
+                    |word, bits| {
+                        if marks.publish(word, bits, around.is_parallel) {
+                            self.suspects.add(watch, signature(footprint.site), word, around.batch);
+                        }
+                    },
+                );
             }
             return;
         }

@@ -48,6 +48,10 @@ impl<F: FnMut(u64, u64)> WordWriter<F> {
                 self.flush();
                 self.word = word;
             }
+            if skipped == 0 && cells.end - cell >= WORD_CELLS {
+                (self.marks, cell) = (self.pattern, cell + WORD_CELLS);
+                continue;
+            }
             let count = (cells.end - cell).min(WORD_CELLS - skipped);
             self.marks |= self.pattern >> (2 * (WORD_CELLS - count)) << (2 * skipped);
             cell += count;

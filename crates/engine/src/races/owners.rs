@@ -1,19 +1,21 @@
 //! Finds conflicts within a batch lane by lane, when nothing can be proved of its footprints.
 
 use super::{Footprint, Mark, WORD_CELLS};
-use crate::batch::Geometry;
+use kernlens_lanes::Geometry;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// A cell holds the lane that touched it above two bits of marks, or zero.
 type Cell = u16;
 const SEVERAL: Cell = !3;
-/// Up to this many cells lie in a plain table.
-const DIRECT_CELLS: u64 = 1 << 17;
+/// So many cells lie in a plain table: those around the first that is touched.
+const DIRECT_CELLS: u64 = 1 << 16;
 
 #[derive(Default)]
 pub struct Owners {
     direct: Vec<Cell>,
+    /// The cell that `direct` starts with.
+    origin: u64,
     /// The part of `direct` that is not zero.
     used: Option<Range<usize>>,
     paged: FxHashMap<u64, [Cell; WORD_CELLS as usize]>,
@@ -41,22 +43,28 @@ impl Owners {
         conflict: impl FnMut(u64),
     ) {
         let cells = (size >> grain) + 1;
-        if cells > DIRECT_CELLS {
-            let update = |cell: u64, change: &dyn Fn(Cell) -> Cell| {
-                let slot = &mut self.paged.entry(cell / WORD_CELLS).or_insert([0; _])[(cell % WORD_CELLS) as usize];
-                std::mem::replace(slot, change(*slot))
-            };
-            return visit(footprint, addresses, geometry, grain, update, conflict);
+        let touched = footprint.bounds.start >> grain..((footprint.bounds.end - 1) >> grain) + 1;
+        let length = cells.min(DIRECT_CELLS);
+        if self.is_empty() {
+            self.direct.resize(length as usize, 0);
+            self.origin = touched.start.saturating_sub(length / 4).min(cells - length);
         }
-        self.direct.resize(cells as usize, 0);
-        let touched = (footprint.bounds.start >> grain) as usize..((footprint.bounds.end - 1) >> grain) as usize + 1;
-        self.used = Some(
-            self.used.take().map_or(touched.clone(), |used| used.start.min(touched.start)..used.end.max(touched.end)),
+        let [start, end] =
+            [touched.start, touched.end].map(|cell| cell.saturating_sub(self.origin).min(length) as usize);
+        if start < end {
+            self.used = Some(self.used.take().map_or(start..end, |used| used.start.min(start)..used.end.max(end)));
+        }
+        let (direct, origin, paged) = (&mut self.direct[..], self.origin, &mut self.paged);
+        let update = std::convert::identity(
+            #[inline(always)]
+            |cell: u64, change: &dyn Fn(Cell) -> Cell| {
+                let slot = match direct.get_mut(cell.wrapping_sub(origin) as usize) {
+                    Some(slot) => slot,
+                    None => &mut paged.entry(cell / WORD_CELLS).or_insert([0; _])[(cell % WORD_CELLS) as usize],
+                };
+                std::mem::replace(slot, change(*slot))
+            },
         );
-        let update = |cell: u64, change: &dyn Fn(Cell) -> Cell| {
-            let slot = &mut self.direct[cell as usize];
-            std::mem::replace(slot, change(*slot))
-        };
         visit(footprint, addresses, geometry, grain, update, conflict);
     }
 }

@@ -4,6 +4,10 @@
 //! That no longer holds after a suspected race, a wait for another group, or a finding in a kernel with atomics. Then
 //! the buffers are put back and one thread runs the batches in order. Further passes follow any suspects exactly.
 //!
+//! Before all that may come a **trial**, with batches larger than findings allow: they suit the number of threads, and
+//! hold several groups even if those have barriers. A trial counts only if it finds and suspects nothing. It is made only
+//! for kernels that see no order of their atomics, so every other schedule would then have done the same.
+//!
 //! Oclgrind's order of work-items costs a further pass, in the launches in which the order can show.
 
 mod pass;
@@ -14,7 +18,7 @@ use crate::findings::Findings;
 use crate::observer::Audience;
 use crate::races::{Suspects, Tracker};
 use crate::stage::Stage;
-use crate::{Control, Outcome, Stop, StopCause};
+use crate::{Control, Error, Outcome, Stop, StopCause};
 use kernlens_evidence::{Evidence, Fault, Kind};
 pub use pass::Pass;
 use pass::{Ending, Limit};
@@ -26,12 +30,39 @@ const GRACE: Duration = Duration::from_secs(1);
 /// How long a debugger waits to learn where races are. Later ones are reported when the launch has ended.
 const SCOUTING: Duration = Duration::from_secs(2);
 
-pub fn run(stage: &Stage, control: &Control) -> (Outcome, Vec<Order>) {
+/// `make_stage` is told whether the stage may be for a trial.
+pub fn run<'a>(
+    make_stage: impl Fn(bool) -> Result<Stage<'a>, Error>,
+    control: &Control,
+) -> Result<(Stage<'a>, (Outcome, Vec<Order>)), Error> {
+    let mut stage = make_stage(true)?;
     control.total.store(stage.partition.group_count(), Relaxed);
     let mut ending = match &control.observer {
-        Some(observer) => run_observed(stage, control, Audience::new(observer)),
-        None => Pass::new(stage, control, true).run(stage.threads, None),
+        Some(observer) => run_observed(&stage, control, Audience::new(observer)),
+        None => Pass::new(&stage, control, true).run(stage.threads, None),
     };
+    if stage.is_trial && ending.is_unrepeatable {
+        stage.plan.suits_trials.store(false, Relaxed);
+        stage.rewind();
+        stage = make_stage(false)?;
+        ending = run_after_trial(&stage, control, &ending);
+    }
+    let result = conclude(&stage, control, ending);
+    Ok((stage, result))
+}
+
+fn run_after_trial(stage: &Stage, control: &Control, trial: &Ending) -> Ending {
+    let mut pass = Pass::new(stage, control, true);
+    let Some(trial_stop) = &trial.stop else { return pass.run(stage.threads, None) };
+    pass.limit = Limit::Grace(Instant::now() + GRACE);
+    let mut ending = pass.run(1, None);
+    if ending.was_cut_short() {
+        ending.stop.iter_mut().for_each(|stop| stop.cause = trial_stop.cause);
+    }
+    ending
+}
+
+fn conclude(stage: &Stage, control: &Control, mut ending: Ending) -> (Outcome, Vec<Order>) {
     let shows_order = !stage.plan.atomics_commute || !ending.suspects.is_empty() || ending.findings.any(is_divergence);
     let takes_turns = stage.keeps_order && shows_order && ending.stop.is_none();
     if takes_turns {

@@ -1,7 +1,6 @@
 //! One run over all the batches of a launch, and what its threads share.
 
 use super::worker::Worker;
-use crate::batch::Geometry;
 use crate::family::{Order, Orders};
 use crate::findings::Findings;
 use crate::memory::StoredPointers;
@@ -9,6 +8,7 @@ use crate::observer::Audience;
 use crate::races::{SharedMarks, Surroundings, Suspects, Tracker};
 use crate::stage::Stage;
 use crate::{Control, Limits, Stop, StopCause};
+use kernlens_lanes::Geometry;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -40,6 +40,7 @@ pub struct Pass<'a> {
     pub has_pointers: AtomicBool,
     pub printed: AtomicU64,
     pub orders: Mutex<Orders>,
+    has_several_batches: bool,
     next_batch: AtomicU64,
     /// Set before a second thread starts.
     is_parallel: AtomicBool,
@@ -54,7 +55,7 @@ pub struct Ending {
     pub tracker: Option<Box<Tracker>>,
     pub stop: Option<Stop>,
     pub orders: Vec<Order>,
-    /// Whether the result hangs on the timing of threads.
+    /// Whether the result hangs on the timing of threads, or is that of a trial that has failed.
     pub is_unrepeatable: bool,
 }
 
@@ -74,6 +75,7 @@ impl<'a> Pass<'a> {
             has_pointers: AtomicBool::new(!stage.heritage.pointers.is_empty()),
             printed: AtomicU64::new(0),
             orders: Mutex::new(Orders { list: Vec::new(), events: stage.heritage.events }),
+            has_several_batches: stage.partition.batch_count() > 1,
             next_batch: AtomicU64::new(0),
             is_parallel: AtomicBool::new(false),
             is_abandoned: AtomicBool::new(false),
@@ -87,7 +89,7 @@ impl<'a> Pass<'a> {
 
     #[inline(always)]
     pub fn surroundings<'s>(&'s self, geometry: &'s Geometry, batch: u64) -> Surroundings<'s> {
-        let marks = if self.stage.partition.batch_count() > 1 { &self.marks[..] } else { &[] };
+        let marks = if self.has_several_batches { &self.marks[..] } else { &[] };
         Surroundings { geometry, batch, marks, is_parallel: self.is_parallel() }
     }
 
@@ -113,8 +115,8 @@ impl<'a> Pass<'a> {
         });
         ending.orders = std::mem::take(&mut self.orders.lock().expect("no thread panicked").list);
         let hangs_on_atomics = self.stage.plan.has_atomics && !ending.findings.is_empty();
-        ending.is_unrepeatable =
-            self.is_parallel() && (self.is_abandoned() || !ending.suspects.is_empty() || hangs_on_atomics);
+        ending.is_unrepeatable = (self.is_parallel() || self.stage.is_trial)
+            && (self.is_abandoned() || !ending.suspects.is_empty() || hangs_on_atomics);
         if let Some(stop) = &mut ending.stop {
             (stop.groups_finished, stop.groups) = self.control.progress();
         }

@@ -175,6 +175,7 @@ impl<'a, 'h> Worker<'a, 'h> {
                         self.pass.abandon();
                     }
                 }
+                Pause::OutOfFuel if self.pass.stage.is_trial && machine.has_suspects() => self.pass.abandon(),
                 Pause::OutOfFuel => {}
             }
             if let Err(halt) = self.look_around(u64::from(FUEL) * STEPS_PER_ROUND) {
@@ -187,7 +188,7 @@ impl<'a, 'h> Worker<'a, 'h> {
         (self.ending.tracker, self.changes) = (machine.tracker.take(), machine.changes);
         if let Pause::Finished = pause {
             self.pass.control.finished.fetch_add(machine.batch.group_count, Relaxed);
-            if self.pass.is_parallel() && machine.filter.as_ref().is_some_and(|filter| !filter.suspects.is_empty()) {
+            if (self.pass.is_parallel() || self.pass.stage.is_trial) && machine.has_suspects() {
                 self.pass.abandon();
             }
             self.idle.replace(machine).into_iter().for_each(|spare| self.collect(*spare));
@@ -209,12 +210,7 @@ impl<'a, 'h> Worker<'a, 'h> {
             && let Some(call_for_help) = self.call_for_help.take()
         {
             // With a suspect at hand, the work of other threads would be thrown away.
-            if self
-                .idle
-                .as_ref()
-                .and_then(|machine| machine.filter.as_ref())
-                .is_none_or(|filter| filter.suspects.is_empty())
-            {
+            if !self.idle.as_ref().is_some_and(|machine| machine.has_suspects()) {
                 call_for_help();
             }
         }

@@ -153,7 +153,11 @@ impl<'a> Stage<'a> {
             (Kind::Pointer(Space::Local), Some(&Argument::Local(size))) => self.local(size),
             (Kind::Pointer(space), Some(Argument::Null)) => Object::nowhere(space),
             (Kind::Pointer(space @ (Space::Global | Space::Constant)), Some(Argument::Buffer(view))) => {
-                self.share(view, space, address(), fence::GLOBAL)
+                let object = self.share(view, space, address(), fence::GLOBAL);
+                let is_same = |it: &&Object| (it.home, it.start, it.size) == (object.home, object.start, object.size);
+                // A buffer that is passed twice has one address.
+                let earlier = self.objects.iter().find(is_same).filter(|_| view.address.is_none());
+                Object { address: earlier.unwrap_or(&object).address, ..object }
             }
             (Kind::Image(shape), Some(Argument::Image(image))) if image.shape == shape => {
                 description.image = Some(image);

@@ -3,7 +3,6 @@
 mod addresses;
 mod binding;
 mod naming;
-
 use crate::batch::Partition;
 use crate::family::Heritage;
 use crate::image::Image;
@@ -13,10 +12,13 @@ use crate::{Buffer, BufferView, Error, Form, Launch, Limits, Program, Reachable,
 pub use addresses::own_space;
 use kernlens_evidence::{Checks, Kind};
 use kernlens_ir::{Space, Variable, fence};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 /// Groups are packed into a batch only while its private memory fits the second cache.
 const PACKED_PRIVATE_BYTES: u64 = 512 << 10;
+/// A trial packs groups that meet only while their local memory fits the first cache.
+const PACKED_LOCAL_BYTES: u64 = 32 << 10;
 /// Taking turns is slow, so a larger launch only does if it has one thread.
 const MOST_ITEMS_IN_TURN: u64 = 1 << 14;
 
@@ -93,6 +95,8 @@ pub struct Stage<'a> {
     pub occurrences: usize,
     pub heritage: &'a Heritage,
     pub partition: Partition,
+    /// Whether the batches are larger than findings allow; see [`crate::schedule`].
+    pub is_trial: bool,
     /// Those of the plan, and then the reachable ones.
     pub objects: Vec<Object>,
     pub descriptions: Vec<Description<'a>>,
@@ -112,6 +116,7 @@ impl<'a> Stage<'a> {
         launch: &'a Launch,
         settings: &Settings,
         heritage: &'a Heritage,
+        may_be_trial: bool,
     ) -> Result<Self, Error> {
         launch.range.check(launch.kernel, &settings.limits)?;
         let required = launch.kernel.required_sub_group.filter(|size| size.is_power_of_two() && *size <= 64);
@@ -130,6 +135,7 @@ impl<'a> Stage<'a> {
             occurrences: settings.occurrences,
             heritage,
             partition: Partition::new(launch.range, 1),
+            is_trial: false,
             objects: Vec::new(),
             descriptions: Vec::new(),
             shared: Vec::new(),
@@ -141,13 +147,36 @@ impl<'a> Stage<'a> {
         };
         stage.bind_objects()?;
         let private_bytes = stage.check_sizes(&settings.limits)?;
+        let most_lanes = PACKED_PRIVATE_BYTES / private_bytes.max(1);
         if settings.is_quick {
             stage.partition = Partition::quick(launch.range);
-        } else if !plan.has_meetings && !plan.has_narrow_scopes && stage.local_sizes.is_empty() {
-            stage.partition = Partition::new(launch.range, PACKED_PRIVATE_BYTES / private_bytes.max(1));
+        } else if stage.ignores_groups() {
+            stage.partition = Partition::new(launch.range, most_lanes);
+        }
+        if may_be_trial
+            && !settings.is_quick
+            && let Some(partition) = stage.trial_partition(most_lanes)
+        {
+            (stage.partition, stage.is_trial) = (partition, true);
         }
         stage.choose_watched();
         Ok(stage)
+    }
+
+    fn ignores_groups(&self) -> bool {
+        !self.plan.has_meetings && !self.plan.has_narrow_scopes && self.local_sizes.is_empty()
+    }
+
+    /// `None` unless its batches would be at least twice as large.
+    fn trial_partition(&self, most_lanes: u64) -> Option<Partition> {
+        let (range, local_bytes) = (self.launch.range, self.local_sizes.iter().sum::<u64>());
+        let group = range.local.iter().product::<u64>();
+        // The host may be updating such memory too, so it cannot be put back.
+        let is_live = |shared: &Shared| shared.buffer.is_lent && shared.usage.atomic;
+        let suits = self.plan.suits_trials.load(Relaxed) && !self.keeps_order && !self.shared.iter().any(is_live);
+        let most_lanes = most_lanes.min(PACKED_LOCAL_BYTES / local_bytes.max(1) * group);
+        let partition = suits.then(|| Partition::for_threads(self.threads, range, most_lanes))?;
+        (partition.most_lanes() >= 2 * self.partition.most_lanes()).then_some(partition)
     }
 
     /// Returns the private bytes of one work-item.
@@ -189,11 +218,14 @@ impl<'a> Stage<'a> {
         for (id, object) in self.objects.iter_mut().enumerate() {
             object.watch = match object.home {
                 Home::Shared(index) => shared[index],
-                Home::Local(_) => watch(fence::LOCAL, object.size, self.plan.objects[id].usage),
+                Home::Local(_) => {
+                    watch(fence::LOCAL, object.size * self.partition.groups_per_batch(), self.plan.objects[id].usage)
+                }
                 Home::Private(_) | Home::Nowhere => None,
             };
         }
-        let may_replay = !self.watched.is_empty() || (self.threads > 1 && self.plan.polls > 0) || self.keeps_order;
+        let may_replay =
+            !self.watched.is_empty() || (self.threads > 1 && self.plan.polls > 0) || self.keeps_order || self.is_trial;
         for shared in self
             .shared
             .iter_mut()

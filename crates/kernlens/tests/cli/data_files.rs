@@ -155,6 +155,8 @@ fn a_range_may_have_an_offset_and_fewer_dimensions() {
 fn two_parameters_may_share_a_buffer_and_a_pipe_may_name_its_packets() {
     let source = "kernel void k(global int *a, constant int *b, global short *c) { a[1] = b[0], c[0] = 9; }";
     simulate(source, "1 1 1 1 1 1 <size=8 dump> 5 0 <same=a> <same=b>").expect_values("9 5");
+    let source = "kernel void k(global int *a, global int *b) { a[0] = a == b, a[1] = b + 1 - a; }";
+    simulate(source, "1 1 1 1 1 1 <size=8 fill=7 dump> <same=a>").expect_values("1 1");
     let source = "kernel void k(read_only pipe short2 in, global short2 *out) { read_pipe(in, out); }";
     simulate(
         source,

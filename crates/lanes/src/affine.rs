@@ -3,9 +3,40 @@
 //! Sums and products stay affine even when they wrap. Everything else needs the range of its operands over the active
 //! lanes, and gives up unless that settles it.
 
-use super::registers::{Form, Shape};
-use crate::batch::{Active, dot};
-use kernlens_lanes::{Cast, IntOp, Operation, Width};
+use crate::{Active, Cast, Form, IntOp, Operation, Reg, Registers, Shape, Width, dot};
+
+/// Takes the inputs and the output, and returns whether it has set that.
+pub(crate) type Rule = fn(&mut Registers, &[Reg; 3], Reg, &Active) -> bool;
+
+/// [`apply`], compiled for one operation.
+pub(crate) fn rule(operation: Operation) -> Option<Rule> {
+    macro_rules! rule {
+        ($operation:expr) => {
+            Some(|registers, &[a, b, c], output, active| {
+                let shape = apply($operation, [&registers.shape(a), &registers.shape(b), &registers.shape(c)], active);
+                shape.map(|shape| registers.set(output, shape)).is_some()
+            })
+        };
+    }
+    macro_rules! rules {
+        ($($cast:ident)*; $($op:ident)*) => {
+            match operation {
+                $(Operation::Cast(Cast::$cast) => rule!(Operation::Cast(Cast::$cast)),)*
+                $(
+                    Operation::Int(IntOp::$op, Width::Narrow) => rule!(Operation::Int(IntOp::$op, Width::Narrow)),
+                    Operation::Int(IntOp::$op, Width::Wide) => rule!(Operation::Int(IntOp::$op, Width::Wide)),
+                )*
+                _ => None,
+            }
+        };
+    }
+    rules!(
+        Truncate SignExtend ZeroExtend;
+        Add Sub Mul ShiftLeft SignedIndex UnsignedIndex SignedAdd SignedSub SignedMul SignedDiv UnsignedDiv SignedRem
+        UnsignedRem SignedShiftRight UnsignedShiftRight And SignedLess UnsignedLess SignedLessOrEqual UnsignedLessOrEqual
+        Equal NotEqual SignedMin SignedMax UnsignedMin UnsignedMax
+    )
+}
 
 /// A shape read as exact numbers, which do not wrap within the box around the active lanes.
 #[derive(Clone, Copy)]
@@ -19,6 +50,10 @@ pub struct Exact {
 /// Unsigned 64-bit values from 2^63 on are left to the lanes.
 #[inline(always)]
 pub fn exact(shape: &Shape, width: Width, signed: bool, active: &Active) -> Option<Exact> {
+    if shape.form == Form::Uniform {
+        let base = if signed { width.signed(shape.base) } else { shape.base as i64 };
+        return (signed || base >= 0).then_some(Exact { low: base, high: base, base });
+    }
     let to_corner = dot(shape.strides, active.corner);
     let bits = shape.base.wrapping_add_signed(to_corner) & width.ones();
     let corner = if signed { width.signed(bits) } else { bits as i64 };
@@ -66,7 +101,7 @@ fn divide(a: &Shape, divisor: u64, width: Width, signed: bool, active: &Active) 
 
 /// No input may be in lanes. A result means that no active lane faults.
 #[inline(always)]
-pub fn apply(operation: Operation, [a, b, c]: [&Shape; 3], active: &Active) -> Option<Shape> {
+fn apply(operation: Operation, [a, b, c]: [&Shape; 3], active: &Active) -> Option<Shape> {
     use IntOp::*;
     let widen = |shape: &Shape, signed| {
         Some(Shape::affine(exact(shape, Width::Narrow, signed, active)?.base as u64, shape.strides))
@@ -77,7 +112,10 @@ pub fn apply(operation: Operation, [a, b, c]: [&Shape; 3], active: &Active) -> O
         Operation::Cast(cast @ (Cast::SignExtend | Cast::ZeroExtend)) => return widen(a, cast == Cast::SignExtend),
         _ => return None,
     };
-    let ranges = |signed| Some((exact(a, width, signed, active)?, exact(b, width, signed, active)?));
+    let ranges = std::convert::identity(
+        #[inline(always)]
+        |signed| Some((exact(a, width, signed, active)?, exact(b, width, signed, active)?)),
+    );
     let fits = |value: Option<i64>| value.is_some_and(|value| width.signed(value as u64) == value);
     let by = || (b.form == Form::Uniform).then_some(b.base);
     let power = || Some(1u64 << (by()? % u64::from(width.bits())));
@@ -129,16 +167,13 @@ pub fn apply(operation: Operation, [a, b, c]: [&Shape; 3], active: &Active) -> O
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::NdRange;
-    use crate::batch::Partition;
-    use kernlens_lanes::Mask;
+    use crate::{Geometry, Mask};
     use strum::IntoEnumIterator;
 
     #[test]
     fn a_shape_holds_what_each_lane_would_compute() {
         let mut random = fastrand::Rng::with_seed(7);
-        let range = NdRange { dimensions: 3, global: [4, 3, 2], local: [4, 3, 2], offset: [0; 3] };
-        let geometry = Partition::new(range, 1).geometry(range.local);
+        let geometry = Geometry::new([4, 3, 2]);
         let mut settled = 0;
         for _ in 0..4000 {
             let width = if random.bool() { Width::Wide } else { Width::Narrow };
@@ -156,8 +191,8 @@ mod tests {
                 shape(Width::Wide, true),
             );
             let first = random.usize(..geometry.lanes);
-            let active =
-                Active::new(Mask::span(geometry.lanes, first..random.usize(first..geometry.lanes) + 1), &geometry);
+            let lanes = Mask::span(geometry.lanes, first..random.usize(first..geometry.lanes) + 1);
+            let active = Active::new(lanes.filter(|lane| lane == first || random.u8(..4) > 0), &geometry);
             for (op, b) in IntOp::iter().flat_map(|op| [(op, b), (op, uniform_b)]) {
                 let operation = Operation::Int(op, width);
                 let (a, a_width) = if matches!(op, IntOp::SignedIndex | IntOp::UnsignedIndex) {

@@ -1,10 +1,14 @@
 //! The registers. Each knows the shape of its value, so that most address and loop arithmetic costs one step for the
 //! whole batch, and only values that really differ from lane to lane are held in lanes.
 
-use crate::batch::{Active, Geometry};
-use crate::plan::Reg;
-use cranelift_entity::EntityRef;
-use kernlens_lanes::{Block, Input, Mask, Width, blend, expand_affine, lanes_of, lanes_of_mut};
+use crate::bulk::expand_affine;
+use crate::{Active, Block, Geometry, Input, Mask, Primitive, Width, blend, lanes_of, lanes_of_mut};
+use cranelift_entity::{EntityRef, entity_impl};
+
+/// A value, and after allocation a register.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reg(u32);
+entity_impl!(Reg, "r");
 
 /// The values let the forms of several operands be tested at once.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,10 +43,8 @@ impl Shape {
     /// `self * factor + other`, for ids, whose strides are small.
     #[inline]
     pub fn scaled_plus(self, factor: u64, other: Self) -> Self {
-        Self::affine(
-            self.base * factor + other.base,
-            [0, 1, 2].map(|axis| self.strides[axis] * factor as i32 + other.strides[axis]),
-        )
+        let stride = |axis: usize| self.strides[axis] * factor as i32 + other.strides[axis];
+        Self::affine(self.base * factor + other.base, [stride(0), stride(1), stride(2)])
     }
 
     #[inline(always)]
@@ -58,22 +60,39 @@ pub enum Spare {
     Copied,
     Tested,
     Limit,
+    ReadAddress,
+    WrittenAddress,
 }
 
-const SPARES: usize = 4;
+const SPARES: usize = 6;
 
 /// One cache line. A uniform value is written with two stores, so `strides` counts only for an affine one.
 #[derive(Clone)]
 #[repr(align(64))]
-struct Register {
-    base: u64,
-    form: Form,
+pub(crate) struct Register {
+    pub base: u64,
+    pub form: Form,
     /// Whether `lanes` holds the value.
     is_expanded: bool,
     width: Width,
     strides: [i32; 3],
     /// Empty until first needed.
-    lanes: Box<[Block]>,
+    pub lanes: Box<[Block]>,
+}
+
+impl Register {
+    #[inline(always)]
+    pub fn set_uniform(&mut self, value: u64) {
+        (self.base, self.form, self.is_expanded) = (value, Form::Uniform, false);
+    }
+
+    /// Gives back the lanes that were taken out of it.
+    #[inline(always)]
+    pub fn put(&mut self, lanes: Box<[Block]>) {
+        // Taking them left nothing there to free.
+        std::mem::forget(std::mem::replace(&mut self.lanes, lanes));
+        (self.form, self.is_expanded) = (Form::Lanes, true);
+    }
 }
 
 pub struct Registers {
@@ -95,12 +114,14 @@ impl Registers {
         Self { all: widths.map(zero).collect(), most_lanes }
     }
 
-    pub fn len(&self) -> usize {
+    #[inline]
+    pub fn count(&self) -> usize {
         self.all.len()
     }
 
+    #[inline]
     pub fn spare(&self, spare: Spare, width: Width) -> Reg {
-        Reg::new(self.len() - 2 * SPARES + 2 * spare as usize + width as usize)
+        Reg::new(self.count() - 2 * SPARES + 2 * spare as usize + width as usize)
     }
 
     #[inline(always)]
@@ -214,10 +235,36 @@ impl Registers {
 
     #[inline(always)]
     pub fn put(&mut self, register: Reg, lanes: Box<[Block]>) {
-        let register = &mut self.all[register.index()];
-        // `take` left nothing there to free.
-        std::mem::forget(std::mem::replace(&mut register.lanes, lanes));
-        (register.form, register.is_expanded) = (Form::Lanes, true);
+        self.all[register.index()].put(lanes);
+    }
+
+    /// Runs an operation whose inputs are uniform or in lanes. Returns false if that takes more, or a lane faults.
+    #[inline(always)]
+    pub fn compute(&mut self, primitive: &Primitive, inputs: &[Reg; 3], output: Reg, active: &Active) -> bool {
+        (primitive.run)(&mut self.all, inputs, output, active, false)
+    }
+
+    /// For inputs that are uniform or affine. Returns false unless the result has a shape, and no lane faults.
+    #[inline(always)]
+    pub fn compute_affine(&mut self, primitive: &Primitive, inputs: &[Reg; 3], output: Reg, active: &Active) -> bool {
+        primitive.affine.is_some_and(|rule| rule(self, inputs, output, active))
+    }
+
+    /// Returns false if the lanes must be taken one by one, as when one faults.
+    #[inline]
+    pub fn compute_expanded(
+        &mut self,
+        primitive: &Primitive,
+        inputs: &[Reg; 3],
+        output: Reg,
+        active: &Active,
+        geometry: &Geometry,
+    ) -> bool {
+        inputs.iter().for_each(|&input| self.prepare(input, geometry));
+        if self.at(output).lanes.is_empty() {
+            self.all[output.index()].lanes = self.allocate(output);
+        }
+        (primitive.run)(&mut self.all, inputs, output, active, true)
     }
 
     /// Sets the active lanes to what `value` gives for each, and leaves garbage in the others.
