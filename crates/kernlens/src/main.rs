@@ -34,6 +34,7 @@ struct CommandLine {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Check kernels with no launch file and no host program
     #[command(after_help = help::check(), args_override_self = true)]

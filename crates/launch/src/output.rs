@@ -64,16 +64,18 @@ impl Output {
             return Ok(());
         }
         writeln!(out, "\nArgument '{}': {} bytes", self.name, self.size())?;
-        let (width, mut text) = (self.element.size as usize, Vec::new());
+        let (width, mut text, mut digits) = (self.element.size as usize, Vec::new(), itoa::Buffer::new());
         self.read(|offset, bytes| {
             text.clear();
             for (index, element) in (offset / self.element.size..).zip(bytes.chunks(width)) {
                 let bits = element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-                write!(text, "  {}[{index}] = ", self.name)?;
+                for part in ["  ", &self.name, "[", digits.format(index), "] = "] {
+                    text.extend_from_slice(part.as_bytes());
+                }
                 match self.element.number {
-                    _ if self.is_hex => write!(text, "0x{bits:0digits$x}", digits = 2 * width)?,
-                    Number::Unsigned => write!(text, "{bits}")?,
-                    Number::Signed => write!(text, "{}", self.element.signed(bits))?,
+                    _ if self.is_hex => write!(text, "0x{bits:0places$x}", places = 2 * width)?,
+                    Number::Unsigned => text.extend_from_slice(digits.format(bits).as_bytes()),
+                    Number::Signed => text.extend_from_slice(digits.format(self.element.signed(bits)).as_bytes()),
                     Number::Float => write_float(&mut text, self.element.float(bits))?,
                 }
                 text.push(b'\n');
@@ -90,11 +92,7 @@ fn write_float(text: &mut Vec<u8>, value: f64) -> io::Result<()> {
     if !value.is_finite() {
         return text.write_all(if value.is_nan() { b"nan" } else { b"inf" });
     }
-    let mut scientific = io::Cursor::new([0; 16]);
-    write!(scientific, "{:.5e}", value.abs())?;
-    let (mantissa, exponent) = scientific.get_ref()[..scientific.position() as usize].split_at(8);
-    let exponent: i32 = str::from_utf8(exponent).ok().and_then(|exponent| exponent.parse().ok()).unwrap_or(0);
-    let digits = [0, 2, 3, 4, 5, 6].map(|index| mantissa[index]);
+    let (digits, exponent) = scaled_digits(value.abs()).map_or_else(|| exact_digits(value.abs()), Ok)?;
     let (whole, zeros, fraction) = match exponent {
         -4..0 => (&b"0"[..], -exponent as usize - 1, &digits[..]),
         0..6 => (&digits[..=exponent as usize], 0, &digits[exponent as usize + 1..]),
@@ -105,6 +103,23 @@ fn write_float(text: &mut Vec<u8>, value: f64) -> io::Result<()> {
         text.extend([&b".000"[..=zeros], &fraction[..=last]].into_iter().flatten());
     }
     if (-4..6).contains(&exponent) { Ok(()) } else { write!(text, "e{exponent:+03}") }
+}
+
+/// Six digits and the exponent, unless the rounding of `double` could have changed them.
+fn scaled_digits(value: f64) -> Option<([u8; 6], i32)> {
+    let exponent = Some(value.log10().floor()).filter(|exponent| exponent.abs() < 40.0)? as i32;
+    let scaled = value * 10f64.powi(5 - exponent);
+    let rounded = (scaled + 0.5) as u32;
+    let is_clear = (100_000.0..999_999.0).contains(&scaled) && (scaled - f64::from(rounded)).abs() < 0.499_999;
+    is_clear.then(|| ([100_000, 10_000, 1000, 100, 10, 1].map(|unit| b'0' + (rounded / unit % 10) as u8), exponent))
+}
+
+fn exact_digits(value: f64) -> io::Result<([u8; 6], i32)> {
+    let mut scientific = io::Cursor::new([0; 16]);
+    write!(scientific, "{value:.5e}")?;
+    let (mantissa, exponent) = scientific.get_ref()[..scientific.position() as usize].split_at(8);
+    let exponent = str::from_utf8(exponent).ok().and_then(|exponent| exponent.parse().ok()).unwrap_or(0);
+    Ok(([0, 2, 3, 4, 5, 6].map(|index| mantissa[index]), exponent))
 }
 
 #[cfg(test)]
@@ -128,8 +143,11 @@ mod tests {
             f64::NEG_INFINITY,
             f64::MIN_POSITIVE,
         ];
-        let random = (0..20_000).map(|round| {
-            if round % 2 == 0 { f64::from_bits(random.u64(..)) } else { f64::from(random.i32(..)) / 8192.0 }
+        let random = (0..20_000).map(|round| match round % 4 {
+            0 => f64::from_bits(random.u64(..)),
+            1 => f32::from_bits(random.u32(..)).into(),
+            2 => f64::from(random.i32(..)) / 8192.0,
+            _ => (f64::from(random.i32(99_990..1_000_010)) + 0.5) * 10f64.powi(random.i32(-30..30)),
         });
         for value in awkward.into_iter().chain(random) {
             let mut text = Vec::new();

@@ -68,6 +68,13 @@ impl Range {
     /// Fills bytes with the next values. `done` is how many came before them.
     pub fn fill(&mut self, element: Element, done: u64, bytes: &mut [u8]) {
         match self {
+            &mut Self::Integers { start, step } if element.size == 4 => {
+                let mut value = start.wrapping_add(done.wrapping_mul(step)) as u32;
+                for slot in bytes.as_chunks_mut().0 {
+                    *slot = value.to_le_bytes();
+                    value = value.wrapping_add(step as u32);
+                }
+            }
             Self::Integers { start, step } => {
                 let (mut value, step) = (start.wrapping_add(done.wrapping_mul(*step)), *step);
                 element.fill(bytes, || {
