@@ -212,12 +212,17 @@ compare_with_cuda() {
   python3 -B bench/openacc/speed.py run target/openacc
 }
 
+# Any words after the command go to the timing of whole programs.
 bench() {
   build
   need_packages oclgrind pocl-opencl-icd python3-pyopencl ocl-icd-opencl-dev opencl-headers
+  need_packages clblast-tests python3-pytest python3-mako python3-matplotlib
   if [ -d "$SHARED/bench" ]; then
     say "speed"
-    python3 -B "$SHARED/tools/compare_speed.py" "$KERNLENS"
+    python3 -B "$SHARED/tools/compare_speed.py" "$KERNLENS" | tee target/speed.txt
+    "$SYSTEM_PYTHON" -B bench/plot.py target/speed.png <target/speed.txt
+    say "larger launches, and more threads"
+    python3 -B bench/scale.py "$KERNLENS" "$SHARED/bench"
   fi
   say "small launches and builds"
   python3 -B bench/clients/overheads.py "$KERNLENS"
@@ -225,6 +230,9 @@ bench() {
   python3 -B bench/shapes.py "$KERNLENS"
   say "memory"
   python3 -B bench/memory.py "$KERNLENS"
+  say "whole programs"
+  rm -rf target/client-times
+  "$SYSTEM_PYTHON" -B bench/clients/times.py "$KERNLENS" "$@"
 }
 
 case "${1:-}" in
@@ -240,7 +248,7 @@ case "${1:-}" in
   mali) score_mali "${@:2}" ;;
   openacc) validate_openacc "${@:2}" ;;
   cuda) compare_with_cuda ;;
-  bench) bench ;;
+  bench) bench "${@:2}" ;;
   -h | --help | help) usage ;;
   *) usage >&2; exit 2 ;;
 esac

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Peak memory of kernlens with every check on, per byte of buffer, beside Oclgrind's on a launch 256 times smaller."""
+"""Peak memory of kernlens with every check on, per byte of buffer, beside Oclgrind's on a launch of a few megabytes."""
 
 import argparse
 import os
@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+
+from timing import heading, row
 
 KERNELS = """
 kernel void update_bytes(global char *text) { text[get_global_id(0)] += 1; }
@@ -17,7 +19,7 @@ kernel void few_groups(global char *text, ulong n) {
   for (ulong i = get_global_id(0); i < n; i += get_global_size(0)) text[i] += 1;
 }
 """
-OCLGRIND_SHRINK = 256
+OCLGRIND_SIZE = 4 << 20
 
 
 def launches(size: int) -> dict[str, str]:
@@ -43,11 +45,11 @@ def peak_bytes(command: list[str], folder: Path, kernel: str, size: int) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernlens", type=Path)
-    parser.add_argument("--gib", type=int, default=1, help="the size of the buffers; a power of two")
+    parser.add_argument("--gib", type=int, default=4, help="the size of the buffers; a power of two")
     args = parser.parse_args()
-    size, small = args.gib << 30, (1 << 30) // OCLGRIND_SHRINK
+    size, small = args.gib << 30, OCLGRIND_SIZE
     oclgrind = ["oclgrind-kernel", "--data-races", "--uninitialized"]
-    print(f"{'launch':14}{'peak MB':>9}{'per byte':>10}{'Oclgrind per byte':>19}")
+    heading("Launch", "Peak (MB)", "For each byte", "Oclgrind")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "k.cl").write_text(KERNELS)
@@ -58,7 +60,7 @@ def main() -> None:
                 # The difference between two sizes leaves out what its compiler takes.
                 half, whole = (peak_bytes(oclgrind, folder, kernel, part) for part in (small // 2, small))
                 theirs = f"{(whole - half) / (small // 2):.1f}"
-            print(f"{kernel:14}{ours / 1e6:9.0f}{ours / size:10.2f}{theirs:>19}", flush=True)
+            row(kernel, f"{ours / 1e6:.0f}", f"{ours / size:.2f}", theirs)
 
 
 if __name__ == "__main__":

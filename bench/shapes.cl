@@ -149,6 +149,12 @@ kernel void locked_data(global uint *sample) {
   if (l < 16) atomic_add(&sample[l], sums[l]);
 }
 
+// For a launch of more than 2^32 work-items.
+kernel void far_ids(global ulong *ids) {
+  ulong id = get_global_id(0);
+  if (id % (1 << 30) == (1 << 30) - 1) ids[id >> 30] = id;
+}
+
 // With `is_wrong`, each of these has a million faults or more.
 
 kernel void overruns(global uint *cells, uint is_wrong) {

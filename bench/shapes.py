@@ -9,6 +9,7 @@ from pathlib import Path
 from timing import SYSTEM_PYTHON, heading, row, simulate, timed
 
 HERE = Path(__file__).resolve().parent
+SOURCE = HERE / "shapes.cl"
 OCLGRIND = ["--num-threads", "1", "--data-races"]
 UNROLLED_LINES = 20_000
 
@@ -113,7 +114,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        shutil.copy(HERE / "shapes.cl", folder)
+        shutil.copy(SOURCE, folder)
         compare_shapes(args.kernlens, folder, args.match)
         compare_twins(args.kernlens, folder, args.match)
         if args.match.search("unrolled"):
