@@ -1,7 +1,7 @@
 //! What follows from a fault in Oclgrind, for a launch that must give its findings.
 
 use super::Machine;
-use super::waiting::Standing;
+use super::together::waiting::Standing;
 use crate::findings::Key;
 use crate::memory::{Unset, ones};
 use crate::plan::{Motion, Request, tag};

@@ -3,34 +3,20 @@
 //! Where they branch apart, the lanes at the earliest step run and the others wait, so they meet again where their
 //! paths join. Only a loop that waits for another work-item breaks that order; see [`waiting`].
 
-mod access;
-mod aliases;
-mod async_copies;
-mod atomics;
 mod classic;
-mod collectives;
 mod combine;
 mod compute;
-mod copies;
 mod enqueue;
 mod exceptions;
 mod flow;
-mod image_fences;
-mod images;
-mod locate;
-mod meetings;
+mod memory;
+mod observing;
 mod printf;
-mod probes;
-mod provenance;
 mod report;
-mod scene;
 mod solo;
-mod taint;
-mod taint_rules;
-mod transfer;
-mod trial;
-mod waiting;
-mod watch;
+mod together;
+mod unset;
+
 use crate::Argument;
 use crate::batch::{Batch, IdSteps};
 use crate::findings::Findings;
@@ -43,7 +29,11 @@ use cranelift_entity::EntityRef;
 use kernlens_evidence::{Fault, Kind};
 use kernlens_ir::builtin::Query;
 use kernlens_lanes::{Active, Geometry, Mask, Registers, Shape};
-pub use scene::{Extent, ItemState, Scene};
+use memory::{access, aliases, image_fences};
+use observing::probes;
+pub use observing::scene::{Extent, ItemState, Scene};
+use together::{async_copies, meetings, waiting};
+use unset::taint;
 
 /// How many rounds of loops and calls a machine runs before it lets its scheduler look around.
 pub const FUEL: u32 = 1024;

@@ -1,8 +1,8 @@
 //! Checks the promise of `restrict`: while the pointer lives, what a work-item modifies through it or otherwise, it
 //! does not access both ways. The same holds between work-items across a barrier; with none it is a race instead.
 
-use super::Machine;
 use crate::findings::{Key, Spot};
+use crate::machine::Machine;
 use crate::plan::{Node, ObjectId};
 use crate::stage::Home;
 use kernlens_evidence::{Access, Fault, Kind};
@@ -67,7 +67,7 @@ impl Aliases {
 }
 
 impl Machine<'_> {
-    pub(super) fn note_alias(&mut self, node: &Node, sets: [u128; 2], writes: bool) {
+    pub(in crate::machine) fn note_alias(&mut self, node: &Node, sets: [u128; 2], writes: bool) {
         let (spot, barrier) = ((node.site, self.context()), self.meetings.last_barrier);
         for lane in self.active.mask.iter().filter(|_| self.stage.checks.has(Kind::RestrictAlias)) {
             let (Some((id, offset)), bytes) = (self.pointee(&node.inputs, lane), self.value(node.inputs[2], lane))
@@ -101,7 +101,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn check_aliases(&mut self, promise: usize) {
+    pub(in crate::machine) fn check_aliases(&mut self, promise: usize) {
         let mut shared = Vec::new();
         for lane in self.active.mask.clone().iter() {
             let mut spans = std::mem::take(self.aliases.spans(promise, lane));

@@ -1,9 +1,9 @@
 //! Atomic operations. The lanes of a batch take their turns in order.
 
-use super::Machine;
-use super::combine::combined;
 use super::locate::Target;
 use super::transfer::flat;
+use crate::machine::Machine;
+use crate::machine::combine::combined;
 use crate::memory::Unset;
 use crate::plan::{Node, Reg, Request};
 use crate::races::{Mark, Sharing, Step};
@@ -39,7 +39,7 @@ struct Update {
 }
 
 impl Machine<'_> {
-    pub(super) fn atomic(&mut self, node: &Node, atomic: Atomic, scalar: Scalar) {
+    pub(in crate::machine) fn atomic(&mut self, node: &Node, atomic: Atomic, scalar: Scalar) {
         let access = Access { writes: atomic != Atomic::Load, atomic: true, ..Access::read(scalar.bytes().into()) };
         let request =
             Request { reads: atomic != Atomic::Store, ..Request::new(node.site, &node.inputs, access, scalar.bytes()) };
@@ -263,7 +263,12 @@ impl Machine<'_> {
                     [old, operand, None].map(|unset| unset.map_or(0, |unset| unset.bits)),
                 );
                 Unset {
-                    bits: super::taint_rules::unset_bits(Operation::Int(op, Width::Wide), values, unset).0,
+                    bits: crate::machine::unset::taint_rules::unset_bits(
+                        Operation::Int(op, Width::Wide),
+                        values,
+                        unset,
+                    )
+                    .0,
                     ..source
                 }
             }),

@@ -4,8 +4,8 @@
 //! waiting, every lane is set aside with a copy of its values. They then run alone, or with others that stand at the
 //! same step, and come back together at the next barrier.
 
-use super::flow::Call;
-use super::{Machine, Pause};
+use crate::machine::flow::Call;
+use crate::machine::{Machine, Pause};
 use crate::memory::Unset;
 use crate::plan::{Action, Node, Reg, Step};
 use cranelift_entity::EntityRef;
@@ -114,7 +114,7 @@ fn join(sets: &mut Vec<(Standing, Mask)>, standing: Standing, lanes: Mask) {
 impl Machine<'_> {
     /// Runs the poll or meeting at `self.pc`, and sets the step to go on from.
     #[inline(never)]
-    pub(super) fn act_together(&mut self, node: &Node) -> Option<Pause> {
+    pub(in crate::machine) fn act_together(&mut self, node: &Node) -> Option<Pause> {
         match node.action {
             Action::Poll { index, is_atomic } => return self.poll(node, index, is_atomic),
             Action::Line(line) => return self.pass_line(node, line),
@@ -223,7 +223,7 @@ impl Machine<'_> {
         self.choose_lanes()
     }
 
-    pub(super) fn resume(&mut self) -> Option<Pause> {
+    pub(in crate::machine) fn resume(&mut self) -> Option<Pause> {
         if !self.waiting.is_idle {
             return None;
         }
@@ -232,14 +232,14 @@ impl Machine<'_> {
     }
 
     /// Lets other lanes run, though the active ones could go on.
-    pub(super) fn step_aside(&mut self) -> Option<Pause> {
+    pub(in crate::machine) fn step_aside(&mut self) -> Option<Pause> {
         let (standing, lanes) = self.set_all_aside();
         join(&mut self.waiting.ready, standing, lanes);
         self.choose_lanes()
     }
 
     /// For when the active lanes have finished or been set aside.
-    pub(super) fn choose_lanes(&mut self) -> Option<Pause> {
+    pub(in crate::machine) fn choose_lanes(&mut self) -> Option<Pause> {
         if self.is_debugged()
             && let Some(pause) = self.follow_focus(self.waiting.is_idle)
         {
@@ -326,7 +326,7 @@ impl Machine<'_> {
     }
 
     /// Where every lane that has not finished stands. Those that wait in a loop come first.
-    pub(super) fn everyones_standing(&self) -> Vec<(Standing, Mask)> {
+    pub(in crate::machine) fn everyones_standing(&self) -> Vec<(Standing, Mask)> {
         let waiting = &self.waiting;
         let mut all = Vec::new();
         let stuck = waiting

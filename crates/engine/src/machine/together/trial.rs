@@ -1,7 +1,7 @@
 //! Barriers and local memory in a [trial](crate::schedule), where a batch holds several groups.
 
-use super::Machine;
-use super::locate::Target;
+use crate::machine::Machine;
+use crate::machine::memory::locate::Target;
 use crate::plan::Node;
 use kernlens_ir::fence;
 use kernlens_lanes::{IntOp, Operation, Shape, Spare, Width, dot};
@@ -9,7 +9,7 @@ use kernlens_lanes::{IntOp, Operation, Shape, Spare, Width, dot};
 impl Machine<'_> {
     /// Each group has a copy of a local variable, one after another. Makes a target within the first one reach them.
     #[inline]
-    pub(super) fn move_to_own_copies(&mut self, target: &mut Target, axis: usize) {
+    pub(in crate::machine) fn move_to_own_copies(&mut self, target: &mut Target, axis: usize) {
         let (size, corner) = (target.object.size, self.active.corner);
         let (first, last) = (corner[axis] as u64, (corner[axis] + self.active.span[axis]) as u64);
         (target.low, target.high) = (target.low + first * size, target.high + last * size);
@@ -32,7 +32,7 @@ impl Machine<'_> {
 
     /// The flags of the memory that the barrier orders for the whole batch. It orders no global memory between groups.
     /// The trial fails unless each group is here whole or has finished.
-    pub(super) fn barrier_in_trial(&mut self, node: &Node) -> Option<u64> {
+    pub(in crate::machine) fn barrier_in_trial(&mut self, node: &Node) -> Option<u64> {
         let (group, end) = (self.batch.group_size.iter().product::<u64>() as usize, self.stage.plan.steps.len() - 1);
         let are_groups_whole = self.active.count == self.everyone.count
             || (self.flow.parked.iter().all(|parked| parked.pc == end)

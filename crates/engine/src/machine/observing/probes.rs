@@ -1,8 +1,8 @@
 //! Tells the observer what happens, and runs the work-item that it has put in focus alone.
 
 use super::scene::Scene;
-use super::{Machine, Pause};
 use crate::findings::Spot;
+use crate::machine::{Machine, Pause};
 use crate::plan::{Node, Probe, Site};
 use crate::{Event, Interests, Sum};
 use kernlens_ir::{Block, Function, Line, Op, Space, Terminator};
@@ -60,11 +60,11 @@ impl Observed {
 
 impl<'a> Machine<'a> {
     #[inline]
-    pub(super) fn is_debugged(&self) -> bool {
+    pub(in crate::machine) fn is_debugged(&self) -> bool {
         self.pass.audience.is_some() && self.stage.plan.is_for_debugging
     }
 
-    pub(super) fn show(&self, event: Event, here: Option<Site>, node: Option<&Node>) {
+    pub(in crate::machine) fn show(&self, event: Event, here: Option<Site>, node: Option<&Node>) {
         if let Some(audience) = &self.pass.audience {
             audience.observer().notice(event, &Scene { machine: self, here, node });
         }
@@ -139,7 +139,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline]
-    pub(super) fn probe(&mut self, node: &Node, probe: Probe) {
+    pub(in crate::machine) fn probe(&mut self, node: &Node, probe: Probe) {
         match self.observed.tallies.get_mut(node.site as usize) {
             Some(tally) if tally.is_quiet && self.active.count == 1 => tally.sum.alone += 1,
             Some(_) => self.show_probe(node, probe),
@@ -219,7 +219,7 @@ impl<'a> Machine<'a> {
     }
 
     /// The only step at which the focus takes over from the active lanes.
-    pub(super) fn pass_line(&mut self, node: &Node, line: Line) -> Option<Pause> {
+    pub(in crate::machine) fn pass_line(&mut self, node: &Node, line: Line) -> Option<Pause> {
         if self.pass.audience.is_none() {
             self.pc += 1;
             return None;
@@ -252,7 +252,7 @@ impl<'a> Machine<'a> {
 
     /// For when no lanes are active. Makes the lane in focus the next to run, or else the lowest that are ready.
     #[cold]
-    pub(super) fn follow_focus(&mut self, was_left: bool) -> Option<Pause> {
+    pub(in crate::machine) fn follow_focus(&mut self, was_left: bool) -> Option<Pause> {
         if was_left && self.focus().is_some_and(|(batch, _)| batch == self.batch.index) {
             self.show(Event::Resumed, None, None);
         }

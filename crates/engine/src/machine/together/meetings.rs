@@ -1,6 +1,6 @@
 //! What the work-items of a group or sub-group must do together. Outside a trial, a batch that has any of it is one group.
 
-use super::Machine;
+use crate::machine::Machine;
 use crate::plan::{Action, Node, Reg};
 use kernlens_evidence::{Fault, Meeting, Usage};
 use kernlens_ir::{Group, fence, order, scope};
@@ -30,7 +30,7 @@ fn group_of(meeting: Meeting) -> Group {
 
 impl Machine<'_> {
     /// After a divergence the lanes that came go on, as if all had.
-    pub(super) fn meet(&mut self, node: &Node) {
+    pub(in crate::machine) fn meet(&mut self, node: &Node) {
         node.outputs.iter().for_each(|&output| self.taints.clear(output));
         match node.action {
             Action::AsyncCopy { element } => {
@@ -70,16 +70,16 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn first_lane(&self) -> Mask {
+    pub(in crate::machine) fn first_lane(&self) -> Mask {
         Mask::span(self.geometry.lanes, self.active.first..self.active.first + 1)
     }
 
-    pub(super) fn party_size(&self, group: Group) -> usize {
+    pub(in crate::machine) fn party_size(&self, group: Group) -> usize {
         if group == Group::WorkGroup { self.geometry.lanes } else { self.stage.limits.sub_group_size as usize }
     }
 
     /// Splits lanes by their group or sub-group. Each part comes with the size that it would have if it were whole.
-    pub(super) fn parties(&self, group: Group, lanes: &Mask) -> Vec<(Mask, usize)> {
+    pub(in crate::machine) fn parties(&self, group: Group, lanes: &Mask) -> Vec<(Mask, usize)> {
         let (size, all) = (self.party_size(group), self.geometry.lanes);
         let party = |start: usize| {
             let mut members = Mask::span(all, start..all.min(start + size));
@@ -122,7 +122,7 @@ impl Machine<'_> {
     }
 
     #[inline]
-    pub(super) fn require_agreement(&mut self, node: &Node, meeting: Meeting, arguments: &[Reg]) {
+    pub(in crate::machine) fn require_agreement(&mut self, node: &Node, meeting: Meeting, arguments: &[Reg]) {
         arguments.iter().for_each(|&argument| {
             self.report_unset(argument, node.site, |_, _| Usage::Argument("a work-group function"))
         });
@@ -180,7 +180,7 @@ impl Machine<'_> {
         self.meetings.last_sub_group_barrier = self.meetings.time;
     }
 
-    pub(super) fn fence(&mut self, node: &Node) {
+    pub(in crate::machine) fn fence(&mut self, node: &Node) {
         self.fence_texels(node.inputs[0]);
         if self.tracker.is_some() {
             for lane in self.active.mask.clone().iter() {

@@ -1,7 +1,7 @@
 //! Loads and stores.
 
-use super::Machine;
 use super::locate::Target;
+use crate::machine::Machine;
 use crate::memory::Region;
 use crate::native::Window;
 use crate::plan::Motion;
@@ -54,7 +54,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn load(&mut self, motion: &Motion) {
+    pub(in crate::machine) fn load(&mut self, motion: &Motion) {
         match (&motion.parts[..], self.plain(motion)) {
             (&[(_, out)], Some((plain, offset))) => {
                 self.registers.set(out, Shape::uniform(plain.region.read(offset, motion.size)))
@@ -102,7 +102,7 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn store(&mut self, motion: &Motion) {
+    pub(in crate::machine) fn store(&mut self, motion: &Motion) {
         match (&motion.parts[..], self.plain(motion)) {
             (&[(_, value)], Some((plain, offset))) if plain.is_writable => {
                 plain.region.write(offset, motion.size, self.value(value, self.active.last))

@@ -1,8 +1,8 @@
 //! What an observer can see of a batch while an event lasts. Work-items are named by their lanes.
 
-use super::Machine;
-use super::transfer::flat;
 use crate::findings::Spot;
+use crate::machine::Machine;
+use crate::machine::memory::transfer::flat;
 use crate::plan::{Node, ObjectId, Provider, Site, tag};
 use crate::stage::Home;
 use crate::{Launch, Program};
@@ -11,9 +11,9 @@ use kernlens_ir::{Function, Inst, Position, Space, Type, Variable};
 use kernlens_lanes::Form;
 
 pub struct Scene<'a> {
-    pub(super) machine: &'a Machine<'a>,
-    pub(super) here: Option<Site>,
-    pub(super) node: Option<&'a Node>,
+    pub(in crate::machine) machine: &'a Machine<'a>,
+    pub(in crate::machine) here: Option<Site>,
+    pub(in crate::machine) node: Option<&'a Node>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

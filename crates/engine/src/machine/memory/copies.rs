@@ -1,7 +1,7 @@
 //! Copies and fills of many bytes, such as the assignment of a struct.
 
-use super::Machine;
 use super::locate::Target;
+use crate::machine::Machine;
 use crate::plan::{Node, Reg, Request, Site};
 use crate::races::Mark;
 use kernlens_evidence::{Access, Usage};
@@ -26,7 +26,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn copy(&mut self, node: &Node, target_align: u32, source_align: u32) {
+    pub(in crate::machine) fn copy(&mut self, node: &Node, target_align: u32, source_align: u32) {
         self.for_each_size(node.inputs[4], node.site, |machine, bytes| {
             let reading = Request::new(node.site, &node.inputs[2..], Access::read(bytes), source_align);
             let writing = Request::new(node.site, &node.inputs, Access::write(bytes), target_align);
@@ -69,7 +69,7 @@ impl Machine<'_> {
         self.taints.clear(copied);
     }
 
-    pub(super) fn fill(&mut self, node: &Node, align: u32) {
+    pub(in crate::machine) fn fill(&mut self, node: &Node, align: u32) {
         let word = self.registers.spare(Spare::Copied, Width::Narrow);
         self.apply_by(IntOp::Mul, word, node.inputs[2], 0x0101_0101);
         self.for_each_size(node.inputs[3], node.site, |machine, bytes| {

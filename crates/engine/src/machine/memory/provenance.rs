@@ -1,8 +1,8 @@
 //! Checks pointers against the array that they came from, and follows them through memory and integers.
 
-use super::Machine;
 use super::locate::Target;
 use crate::family::CapturedPointer;
+use crate::machine::Machine;
 use crate::memory::{Holder, Provenance, StoredPointers};
 use crate::plan::{Node, ObjectId, Reg, tag};
 use crate::stage::Home;
@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 impl Machine<'_> {
     /// The object of a pointer in one lane, and its offset there.
-    pub(super) fn pointee(&self, pointer: &[Reg], lane: usize) -> Option<(ObjectId, i64)> {
+    pub(in crate::machine) fn pointee(&self, pointer: &[Reg], lane: usize) -> Option<(ObjectId, i64)> {
         let tag = self.value(pointer[0], lane) as u32;
         let object = &self.stage.objects[tag::object(tag) as usize];
         (object.home != Home::Nowhere)
@@ -37,7 +37,7 @@ impl Machine<'_> {
     }
 
     #[inline]
-    pub(super) fn check_subscript(&mut self, node: &Node, scale: u64, length: u64, writes: bool) {
+    pub(in crate::machine) fn check_subscript(&mut self, node: &Node, scale: u64, length: u64, writes: bool) {
         self.registers.copy(node.outputs[0], node.inputs[0], false);
         let Some(lanes) = self.lanes_reaching(node.inputs[2], length) else { return };
         self.fail_check(node, &lanes, |machine, lane, object, array| {
@@ -54,7 +54,7 @@ impl Machine<'_> {
         });
     }
 
-    pub(super) fn check_component(&mut self, node: &Node, length: u64) {
+    pub(in crate::machine) fn check_component(&mut self, node: &Node, length: u64) {
         let Some(lanes) = self.lanes_reaching(node.inputs[0], length) else { return };
         self.report(Kind::OutOfBounds, node.site, &lanes, |machine, lane| Fault::ComponentOutOfRange {
             index: machine.registers.width(node.inputs[0]).signed(machine.value(node.inputs[0], lane)),
@@ -62,7 +62,7 @@ impl Machine<'_> {
         });
     }
 
-    pub(super) fn check_member(&mut self, node: &Node, writes: bool) {
+    pub(in crate::machine) fn check_member(&mut self, node: &Node, writes: bool) {
         let &[tag, address, bytes, start, size] = &node.inputs[..] else {
             unreachable!("a member check has five inputs")
         };
@@ -99,7 +99,7 @@ impl Machine<'_> {
         });
     }
 
-    pub(super) fn test_space(&mut self, node: &Node, space: Space) {
+    pub(in crate::machine) fn test_space(&mut self, node: &Node, space: Space) {
         let is_in = |tag: u64| {
             let object = &self.stage.objects[tag::object(tag as u32) as usize];
             let is_anothers = tag == tag::FOREIGN.into() && space == Space::Private;
@@ -113,7 +113,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn resolve(&mut self, node: &Node) {
+    pub(in crate::machine) fn resolve(&mut self, node: &Node) {
         let (tag, address) = (node.inputs[0], node.inputs[1]);
         let resolve =
             |tag: u64, address| if tag > tag::UNKNOWN.into() { tag } else { self.stage.tag_at(address).into() };
@@ -170,7 +170,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn remember(&mut self, node: &Node, is_integer: bool) {
+    pub(in crate::machine) fn remember(&mut self, node: &Node, is_integer: bool) {
         if let [Some(tag), Some(address), Some(0)] = [2, 3, 5].map(|input| self.uniform(node.inputs[input]))
             && !(is_integer || self.has_stored_pointers())
             && tag == self.stage.tag_at(address).into()
@@ -187,7 +187,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn recall(&mut self, node: &Node, is_integer: bool) {
+    pub(in crate::machine) fn recall(&mut self, node: &Node, is_integer: bool) {
         let implied =
             |machine: &Self, address| [if is_integer { tag::NONE } else { machine.stage.tag_at(address) }.into(), 0, 0];
         let has_entries = self.has_stored_pointers();
@@ -221,7 +221,7 @@ impl Machine<'_> {
     }
 
     /// What a child must be told of a word that its block captures, if that is a pointer whose address says too little.
-    pub(super) fn captured_pointer(&mut self, block: &Target, offset: u64) -> Option<CapturedPointer> {
+    pub(in crate::machine) fn captured_pointer(&mut self, block: &Target, offset: u64) -> Option<CapturedPointer> {
         let (lane, start) = (self.active.first, block.low + offset);
         let address = self.peek(block.object.home, start, 8, lane);
         let holder = self.holder(block.id, start - block.object.start, lane);
@@ -238,7 +238,7 @@ impl Machine<'_> {
     }
 
     /// Follows a copy of `bytes`.
-    pub(super) fn copy_provenance(&mut self, target: &Target, source: &Target, bytes: u64) {
+    pub(in crate::machine) fn copy_provenance(&mut self, target: &Target, source: &Target, bytes: u64) {
         if !self.has_stored_pointers() {
             return;
         }

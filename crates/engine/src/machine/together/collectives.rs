@@ -1,7 +1,7 @@
 //! The work-group and sub-group functions that pass values between work-items. They order no memory.
 
-use super::Machine;
-use super::combine::{combined, identity};
+use crate::machine::Machine;
+use crate::machine::combine::{combined, identity};
 use crate::memory::{Origin, Unset};
 use crate::plan::{Node, tag};
 use kernlens_evidence::{Kind, Meeting, Usage};
@@ -11,7 +11,7 @@ use kernlens_ir::{Collective, Group, Scalar};
 type Shared = (u64, Option<Unset>);
 
 impl Machine<'_> {
-    pub(super) fn collective(&mut self, node: &Node, group: Group, collective: Collective, scalar: Scalar) {
+    pub(in crate::machine) fn collective(&mut self, node: &Node, group: Group, collective: Collective, scalar: Scalar) {
         let (input, output, size) = (node.inputs[0], node.outputs[0], self.party_size(group));
         let (mut cluster, mut is_oversized) = (size, false);
         if let Some(&operand) = node.inputs.get(1) {

@@ -3,10 +3,10 @@
 //! A copy moves its data at once. To the race checks it is an access by the whole group that lasts until it is waited
 //! for, which is how touching its bytes too early is found.
 
-use super::Machine;
-use super::locate::Target;
-use super::transfer::flat;
 use crate::findings::{Key, Spot};
+use crate::machine::Machine;
+use crate::machine::memory::locate::Target;
+use crate::machine::memory::transfer::flat;
 use crate::plan::{Node, Reg, Request};
 use crate::races::{Footprint, Mark, Pattern, Sharing};
 use crate::stage::Home;
@@ -37,7 +37,7 @@ pub struct Copies<'a> {
 
 impl<'a> Machine<'a> {
     /// After a barrier, the copies that are under way are accesses of the new interval too.
-    pub(super) fn reopen_copies(&mut self, flags: u64) {
+    pub(in crate::machine) fn reopen_copies(&mut self, flags: u64) {
         let in_flight = std::mem::take(&mut self.copies.in_flight);
         for copy in &in_flight {
             let is_fenced = |side: &&Side| {
@@ -54,7 +54,7 @@ impl<'a> Machine<'a> {
     }
 
     /// With one active lane.
-    pub(super) fn start_copy(&mut self, node: &Node, element: u32) {
+    pub(in crate::machine) fn start_copy(&mut self, node: &Node, element: u32) {
         let [count, target_stride, source_stride, mut event] =
             [4, 5, 6, 7].map(|input| self.value(node.inputs[input], self.active.first));
         if event != 0 && !self.copies.in_flight.iter().any(|copy| copy.event == event) {
@@ -160,7 +160,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn wait_for_events(&mut self, node: &Node) {
+    pub(in crate::machine) fn wait_for_events(&mut self, node: &Node) {
         let count = self.value(node.inputs[2], self.active.first) as i32;
         let (address, event) =
             (self.registers.spare(Spare::Copied, Width::Wide), self.registers.spare(Spare::Loaded, Width::Wide));
@@ -190,7 +190,7 @@ impl<'a> Machine<'a> {
         self.copies.in_flight.retain(|copy| !awaited.contains(&copy.event));
     }
 
-    pub(super) fn report_unwaited_copies(&mut self) {
+    pub(in crate::machine) fn report_unwaited_copies(&mut self) {
         for copy in std::mem::take(&mut self.copies.in_flight) {
             self.record(Key::at(Kind::AsyncCopy, copy.spot), 0, 1, |_| Fault::CopyNeverWaited);
         }

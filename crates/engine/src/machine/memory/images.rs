@@ -1,7 +1,7 @@
 //! Reads and writes images. Their texels go through the checks of any other global memory.
 
-use super::Machine;
 use crate::image::{Addressing, Image, Sampler, Taps};
+use crate::machine::Machine;
 use crate::memory::Unset;
 use crate::plan::{Compute, ImageAccess, Node, Reg, Request, tag};
 use crate::races::Mark;
@@ -36,7 +36,7 @@ fn words(size: u64) -> impl Iterator<Item = (u64, u32)> {
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn query_image(&mut self, node: &Node, query: ImageOp) {
+    pub(in crate::machine) fn query_image(&mut self, node: &Node, query: ImageOp) {
         let answer = |lane: usize| {
             let image = self.stage.descriptions[tag::object(self.value(node.inputs[0], lane) as u32) as usize].image?;
             Some(match query {
@@ -142,7 +142,7 @@ impl<'a> Machine<'a> {
         Request::new(call.node.site, &[call.node.inputs[0], address], call.access, 1)
     }
 
-    pub(super) fn write_image(&mut self, node: &Node, how: ImageAccess) {
+    pub(in crate::machine) fn write_image(&mut self, node: &Node, how: ImageAccess) {
         let components = &node.inputs[2 + how.coordinates..];
         self.for_each_image(node, how, true, &mut |machine, call| {
             let (outside, mut inside) = (machine.lanes_outside(call), machine.active.mask.clone());
@@ -192,7 +192,7 @@ impl<'a> Machine<'a> {
         word
     }
 
-    pub(super) fn read_image(&mut self, node: &Node, how: ImageAccess) {
+    pub(in crate::machine) fn read_image(&mut self, node: &Node, how: ImageAccess) {
         let mut texels: Texels = std::array::from_fn(|_| vec![0; self.geometry.lanes]);
         self.for_each_image(node, how, false, &mut |machine, call| match node.inputs.get(2 + how.coordinates) {
             Some(&sampler) => machine.for_each_value(sampler, machine.active.mask.clone(), &mut |machine, bits| {

@@ -1,8 +1,8 @@
 //! Which bits of which registers were never set. While none are, the machine pays one test for each step.
 
-use super::Machine;
 use super::taint_rules::{ignores_values, only_moves_bits, unset_bits};
 use crate::findings::Key;
+use crate::machine::Machine;
 use crate::memory::{self, Unset};
 use crate::plan::{Compute, Node, ObjectId, Reg, Site, tag};
 use cranelift_entity::EntityRef;
@@ -159,18 +159,18 @@ impl Taints {
 
 impl Machine<'_> {
     #[inline(always)]
-    pub(super) fn tracks_unset(&self) -> bool {
+    pub(in crate::machine) fn tracks_unset(&self) -> bool {
         self.stage.checks.has(Kind::Uninitialized)
     }
 
-    pub(super) fn unset(&mut self, node: &Node, bits: u64) {
+    pub(in crate::machine) fn unset(&mut self, node: &Node, bits: u64) {
         self.registers.set(node.outputs[0], Shape::uniform(0));
         if self.tracks_unset() {
             self.taints.set_all(node.outputs[0], &self.active.mask, Unset::fresh(bits));
         }
     }
 
-    pub(super) fn read_variable(&mut self, node: &Node, object: ObjectId, offset: u32) {
+    pub(in crate::machine) fn read_variable(&mut self, node: &Node, object: ObjectId, offset: u32) {
         let (input, output) = (node.inputs[0], node.outputs[0]);
         self.registers.copy(output, input, false);
         let Some(lanes) = self.taints.tainted(input, &self.active.mask) else { return };
@@ -181,7 +181,7 @@ impl Machine<'_> {
 
     /// Works out the unset bits of an operation's result, before it runs.
     #[inline]
-    pub(super) fn propagate(&mut self, step: &Compute) {
+    pub(in crate::machine) fn propagate(&mut self, step: &Compute) {
         self.taints.clear(step.output);
         if step.inputs.iter().any(|&input| self.taints.lanes(input).is_some()) {
             self.propagate_present(step);
@@ -227,14 +227,19 @@ impl Machine<'_> {
 
     /// Reports the active lanes in which a register has unset bits.
     #[inline]
-    pub(super) fn report_unset(&mut self, register: Reg, site: Site, usage: impl Fn(&Self, usize) -> Usage) {
+    pub(in crate::machine) fn report_unset(
+        &mut self,
+        register: Reg,
+        site: Site,
+        usage: impl Fn(&Self, usize) -> Usage,
+    ) {
         if let Some(lanes) = self.taints.tainted(register, &self.active.mask) {
             self.report_unset_lanes(register, &lanes, site, &usage);
         }
     }
 
     /// Neighbours whose bits have one origin are counted together, unless each occurrence is listed.
-    pub(super) fn report_unset_lanes(
+    pub(in crate::machine) fn report_unset_lanes(
         &mut self,
         register: Reg,
         lanes: &Mask,
@@ -256,7 +261,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn report_unset_value(
+    pub(in crate::machine) fn report_unset_value(
         &mut self,
         unset: Unset,
         site: Site,

@@ -1,8 +1,8 @@
 //! Finds the memory that an access reaches, and reports the lanes for which it is not allowed.
 
-use super::Machine;
 use crate::Touch;
 use crate::batch::Offsets;
+use crate::machine::Machine;
 use crate::plan::{ObjectId, Reg, Request, Site, tag};
 use crate::stage::{Home, Object, own_space};
 use kernlens_evidence::{Access, Bound, Fault, Kind, Usage};
@@ -68,13 +68,13 @@ fn permits(object: &Object, request: &Request) -> bool {
 
 impl<'a> Machine<'a> {
     #[inline(always)]
-    pub(super) fn offset(&self, target: &Target, lane: usize) -> u64 {
+    pub(in crate::machine) fn offset(&self, target: &Target, lane: usize) -> u64 {
         target.offsets(&self.registers, 0).at(lane, &self.geometry)
     }
 
     /// Visits the target and returns true in the usual case, where every active lane may access the same object.
     #[inline(always)]
-    pub(super) fn locate(&mut self, request: &Request, visit: impl FnOnce(&mut Self, &Target<'a>)) -> bool {
+    pub(in crate::machine) fn locate(&mut self, request: &Request, visit: impl FnOnce(&mut Self, &Target<'a>)) -> bool {
         let Some(tag) = self.uniform(request.tag).map(|tag| tag as u32) else { return false };
         let object = &self.stage.objects[tag::object(tag) as usize];
         let is_there = match object.home {
@@ -142,7 +142,7 @@ impl<'a> Machine<'a> {
 
     #[cold]
     #[inline(never)]
-    pub(super) fn trace(&self, target: &Target, shift: u64) {
+    pub(in crate::machine) fn trace(&self, target: &Target, shift: u64) {
         let Home::Shared(index) = target.object.home else { return };
         let touch = match target.access {
             Access { writes: false, .. } => Touch::Read,
@@ -176,14 +176,18 @@ impl<'a> Machine<'a> {
 
     /// Reports each lane that may not access, and visits the others object by object, as the active lanes.
     #[inline(always)]
-    pub(super) fn for_each_target(&mut self, request: &Request, mut visit: impl FnMut(&mut Self, &Target<'a>)) {
+    pub(in crate::machine) fn for_each_target(
+        &mut self,
+        request: &Request,
+        mut visit: impl FnMut(&mut Self, &Target<'a>),
+    ) {
         if !self.locate(request, &mut visit) {
             self.sort_out(request, &mut visit);
         }
     }
 
     #[inline(never)]
-    pub(super) fn sort_out(&mut self, request: &Request, visit: &mut dyn FnMut(&mut Self, &Target<'a>)) {
+    pub(in crate::machine) fn sort_out(&mut self, request: &Request, visit: &mut dyn FnMut(&mut Self, &Target<'a>)) {
         self.report_unset(request.address, request.site, |machine, lane| {
             let id = tag::object(machine.value(request.tag, lane) as u32);
             let address = machine.stage.classic_address(machine.value(request.address, lane));
@@ -204,7 +208,7 @@ impl<'a> Machine<'a> {
     }
 
     /// Does nothing if there are no lanes.
-    pub(super) fn with_lanes(&mut self, lanes: Mask, work: impl FnOnce(&mut Self)) {
+    pub(in crate::machine) fn with_lanes(&mut self, lanes: Mask, work: impl FnOnce(&mut Self)) {
         if !lanes.is_empty() {
             let all = std::mem::replace(&mut self.active, Active::new(lanes, &self.geometry));
             work(self);
@@ -213,7 +217,12 @@ impl<'a> Machine<'a> {
     }
 
     /// Visits each value that a register has among some lanes, with the lanes that have it as the active ones.
-    pub(super) fn for_each_value(&mut self, register: Reg, mut lanes: Mask, visit: &mut dyn FnMut(&mut Self, u64)) {
+    pub(in crate::machine) fn for_each_value(
+        &mut self,
+        register: Reg,
+        mut lanes: Mask,
+        visit: &mut dyn FnMut(&mut Self, u64),
+    ) {
         while let Some(first) = lanes.first() {
             let value = self.value(register, first);
             let alike = if self.uniform(register).is_some() {

@@ -1,8 +1,8 @@
 //! A work-item sees its own write to an image only after an image fence, since a GPU reads through another cache.
 
-use super::Machine;
 use super::locate::Target;
 use crate::findings::{Key, Spot};
+use crate::machine::Machine;
 use crate::plan::Reg;
 use crate::stage::Home;
 use kernlens_evidence::{Fault, Kind, Misuse};
@@ -20,7 +20,7 @@ impl Unfenced {
 }
 
 impl Machine<'_> {
-    pub(super) fn note_texel_write(&mut self, target: &Target) {
+    pub(in crate::machine) fn note_texel_write(&mut self, target: &Target) {
         let Home::Shared(index) = target.object.home else { return };
         if self.stage.shared[index].usage.read && !self.stage.is_classic && self.stage.checks.has(Kind::AccessViolation)
         {
@@ -33,7 +33,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn check_texel_read(&mut self, target: &Target, image: &str) {
+    pub(in crate::machine) fn check_texel_read(&mut self, target: &Target, image: &str) {
         if self.unfenced.0.is_empty() {
             return;
         }
@@ -51,7 +51,7 @@ impl Machine<'_> {
 
     /// For a fence or barrier with these flags.
     #[inline]
-    pub(super) fn fence_texels(&mut self, flags: Reg) {
+    pub(in crate::machine) fn fence_texels(&mut self, flags: Reg) {
         for lane in 0..self.unfenced.0.len().min(self.geometry.lanes) {
             if self.active.mask.contains(lane) && self.value(flags, lane) & fence::IMAGE != 0 {
                 self.unfenced.0[lane].clear();

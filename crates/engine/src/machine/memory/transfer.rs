@@ -1,10 +1,10 @@
 //! Moves one scalar for each lane between a register and memory that has been located, with its unset bits.
 
-use super::Machine;
 use super::locate::Target;
 use crate::Buffer;
 use crate::batch::Offsets;
 use crate::findings::Key;
+use crate::machine::Machine;
 use crate::memory::{Local, Origin, Snapshot, Unset, ones};
 use crate::plan::Reg;
 use crate::stage::{Home, Stage};
@@ -34,7 +34,7 @@ impl Machine<'_> {
 
     /// Reads the bytes that lie `shift` into the access. The register must have no unset bits yet.
     #[inline(always)]
-    pub(super) fn read(&mut self, target: &Target, shift: u64, size: u32, out: Reg) {
+    pub(in crate::machine) fn read(&mut self, target: &Target, shift: u64, size: u32, out: Reg) {
         if let Home::Private(index) = target.object.home {
             return self.read_private(index, target, shift, size, out);
         }
@@ -53,7 +53,7 @@ impl Machine<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn gather(&mut self, target: &Target, shift: u64, size: u32, out: Reg) {
+    pub(in crate::machine) fn gather(&mut self, target: &Target, shift: u64, size: u32, out: Reg) {
         let regular = self.regular_offsets(target, shift);
         let mut lanes = self.registers.take(out);
         let offsets = regular
@@ -70,7 +70,7 @@ impl Machine<'_> {
 
     /// Whether every byte of flat memory that the active lanes access has been written, or that is not checked.
     #[inline(never)]
-    pub(super) fn is_set(&self, target: &Target, shift: u64, size: u32) -> bool {
+    pub(in crate::machine) fn is_set(&self, target: &Target, shift: u64, size: u32) -> bool {
         let Some(defined) =
             flat(self.stage, &self.locals, target.object.home).partly_set().filter(|_| self.tracks_unset())
         else {
@@ -169,7 +169,7 @@ impl Machine<'_> {
     }
 
     /// The unset bits of a value in memory, if it has any and they are checked.
-    pub(super) fn unset_in(&self, home: Home, offset: u64, size: u32, lane: usize) -> Option<Unset> {
+    pub(in crate::machine) fn unset_in(&self, home: Home, offset: u64, size: u32, lane: usize) -> Option<Unset> {
         let unset = if let Home::Private(index) = home {
             let (_, bits) = self.privates[index].peek(offset, size, lane);
             (bits != 0).then(|| self.privates[index].source(offset, bits, lane))?
@@ -202,7 +202,7 @@ impl Machine<'_> {
     }
 
     /// Makes this read the origin of unset bits that have none.
-    pub(super) fn with_origin(&self, unset: Unset, target: &Target, offset: u64, context: u32) -> Unset {
+    pub(in crate::machine) fn with_origin(&self, unset: Unset, target: &Target, offset: u64, context: u32) -> Unset {
         let offset = offset - target.object.start;
         let data = self.first_data_byte(target, offset, unset.bits);
         let first = data.unwrap_or(offset + u64::from(unset.bits.trailing_zeros() / 8));
@@ -212,7 +212,7 @@ impl Machine<'_> {
 
     /// Writes the bytes that lie `shift` into the access.
     #[inline(always)]
-    pub(super) fn write(&mut self, target: &Target, shift: u64, size: u32, value: Reg) {
+    pub(in crate::machine) fn write(&mut self, target: &Target, shift: u64, size: u32, value: Reg) {
         if target.object.polled {
             self.note_change(target, shift, size, value);
         }
@@ -254,7 +254,7 @@ impl Machine<'_> {
 
     /// Keeps the old bytes of flat memory if the launch may be replayed, and counts the bytes as set.
     #[inline(always)]
-    pub(super) fn prepare_to_write(&mut self, target: &Target, shift: u64, size: u32) {
+    pub(in crate::machine) fn prepare_to_write(&mut self, target: &Target, shift: u64, size: u32) {
         let buffer = flat(self.stage, &self.locals, target.object.home);
         let snapshot = if let Home::Shared(index) = target.object.home {
             self.stage.shared[index].snapshot.as_ref()
@@ -287,7 +287,7 @@ impl Machine<'_> {
 
     /// Whether other threads may be using this memory.
     #[inline(always)]
-    pub(super) fn is_contested(&self, home: Home) -> bool {
+    pub(in crate::machine) fn is_contested(&self, home: Home) -> bool {
         matches!(home, Home::Shared(_)) && self.pass.is_parallel()
     }
 
@@ -339,7 +339,14 @@ impl Machine<'_> {
     }
 
     /// Follows the write of a value that has unset bits. In global memory that is a fault, and they count as set.
-    pub(super) fn store_unset(&mut self, target: &Target, offset: u64, size: u32, lane: usize, unset: Unset) {
+    pub(in crate::machine) fn store_unset(
+        &mut self,
+        target: &Target,
+        offset: u64,
+        size: u32,
+        lane: usize,
+        unset: Unset,
+    ) {
         let unset = Unset { bits: unset.bits & ones(size), ..unset };
         match target.object.home {
             Home::Private(index) => {
@@ -365,7 +372,7 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn peek(&self, home: Home, offset: u64, size: u32, lane: usize) -> u64 {
+    pub(in crate::machine) fn peek(&self, home: Home, offset: u64, size: u32, lane: usize) -> u64 {
         match home {
             Home::Private(index) => self.privates[index].peek(offset, size, lane).0,
             _ => flat(self.stage, &self.locals, home).region.read(offset, size),

@@ -1,9 +1,9 @@
 //! Shows accesses to the race filter, or in a replay to the tracker.
 
-use super::Machine;
 use super::locate::Target;
 use crate::batch::Batch;
 use crate::findings::Key;
+use crate::machine::Machine;
 use crate::plan::{Motion, Node, Reg, Site};
 use crate::races::{Clash, Filter, Mark, Order, Recorded, Sharing, Step, Surroundings, Witness};
 use kernlens_evidence::{Access, Fault, Idiom, Race, RaceCause};
@@ -14,7 +14,7 @@ use std::ops::Range;
 const ACCESSES_BETWEEN_LOOKS: u64 = 1024;
 
 impl<'a> Machine<'a> {
-    pub(super) fn filter(&mut self) -> (Option<&mut Filter<'a>>, Surroundings<'_>) {
+    pub(in crate::machine) fn filter(&mut self) -> (Option<&mut Filter<'a>>, Surroundings<'_>) {
         (self.filter.as_mut(), self.pass.surroundings(&self.geometry, self.batch.index))
     }
 
@@ -23,12 +23,12 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn is_filtered(&self, target: &Target) -> bool {
+    pub(in crate::machine) fn is_filtered(&self, target: &Target) -> bool {
         target.object.watch.is_some() && self.filter.is_some()
     }
 
     #[inline(always)]
-    pub(super) fn forget_raced(&mut self) {
+    pub(in crate::machine) fn forget_raced(&mut self) {
         if !self.raced.is_empty() {
             self.raced.clear();
         }
@@ -36,12 +36,12 @@ impl<'a> Machine<'a> {
 
     /// Must be called for each access, with the part of it that is touched.
     #[inline(always)]
-    pub(super) fn watch(&mut self, target: &Target, part: Range<u64>, mark: Mark) {
+    pub(in crate::machine) fn watch(&mut self, target: &Target, part: Range<u64>, mark: Mark) {
         self.watch_as(target, part, mark, Sharing::Usual);
     }
 
     #[inline(never)]
-    pub(super) fn watch_as(&mut self, target: &Target, part: Range<u64>, mark: Mark, sharing: Sharing) {
+    pub(in crate::machine) fn watch_as(&mut self, target: &Target, part: Range<u64>, mark: Mark, sharing: Sharing) {
         self.forget_raced();
         let (Some(watch), Some(filter)) = (target.object.watch, &mut self.filter) else { return };
         let offsets = target.offsets(&self.registers, part.start);
@@ -59,7 +59,7 @@ impl<'a> Machine<'a> {
     /// For a store that has just been made: its mark, and whether its lanes collide but agree. Both spare a replay
     /// for the equal writes that correct kernels make.
     #[inline]
-    pub(super) fn classify_store(&mut self, target: &Target, motion: &Motion) -> (Mark, Sharing) {
+    pub(in crate::machine) fn classify_store(&mut self, target: &Target, motion: &Motion) -> (Mark, Sharing) {
         let Some(watch) = target.object.watch.filter(|_| !self.stage.checks.uniform_writes) else {
             return (Mark::Write, Sharing::Usual);
         };
@@ -89,7 +89,7 @@ impl<'a> Machine<'a> {
 
     /// Follows one scalar of each active lane's access. `value` is what a store writes.
     #[inline(never)]
-    pub(super) fn track(&mut self, target: &Target, shift: u64, size: u32, value: Option<Reg>) {
+    pub(in crate::machine) fn track(&mut self, target: &Target, shift: u64, size: u32, value: Option<Reg>) {
         let (Some(watch), Some(tracker)) = (target.object.watch, &mut self.tracker) else { return };
         if !tracker.has_seen_enough(target.site)
             && tracker.may_follow(watch, self.batch.index, &target.bounds(shift..shift + u64::from(size)))
@@ -109,11 +109,11 @@ impl<'a> Machine<'a> {
 
     /// Whether it is the read before a compare-and-swap, and that idiom is allowed.
     #[inline(always)]
-    pub(super) fn counts_as_atomic(&self, target: &Target) -> bool {
+    pub(in crate::machine) fn counts_as_atomic(&self, target: &Target) -> bool {
         self.stage.checks.allows(Idiom::CasRead) && !target.access.writes && self.is_swap_read(target.site)
     }
 
-    pub(super) fn step(&self, node: &Node, lane: usize, order: u64, scope: u64) -> Step {
+    pub(in crate::machine) fn step(&self, node: &Node, lane: usize, order: u64, scope: u64) -> Step {
         Step {
             batch: self.batch.index,
             lane: lane as u32,
@@ -125,11 +125,11 @@ impl<'a> Machine<'a> {
     }
 
     /// In a replay, the orders of the memory that these flags name.
-    pub(super) fn orders(&mut self, flags: u64) -> impl Iterator<Item = &mut Order> {
+    pub(in crate::machine) fn orders(&mut self, flags: u64) -> impl Iterator<Item = &mut Order> {
         self.tracker.iter_mut().flat_map(|tracker| &mut tracker.orders).filter(move |order| order.fence & flags != 0)
     }
 
-    pub(super) fn witness(&self, target: &Target, access: Access) -> Witness {
+    pub(in crate::machine) fn witness(&self, target: &Target, access: Access) -> Witness {
         Witness {
             spot: (target.site, self.context()),
             access,
@@ -143,7 +143,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn track_one(&mut self, target: &Target, bytes: (u64, u32, u64), new: Witness) {
+    pub(in crate::machine) fn track_one(&mut self, target: &Target, bytes: (u64, u32, u64), new: Witness) {
         let Some(watch) = target.object.watch else { return };
         let Some(mut tracker) = self.tracker.take() else { return };
         tracker.access(watch, bytes, new, |clash| self.report_race(target, &new, clash));

@@ -1,0 +1,4 @@
+//! What an observer is shown.
+
+pub mod probes;
+pub mod scene;

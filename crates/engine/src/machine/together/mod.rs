@@ -1,0 +1,7 @@
+//! The steps at which work-items meet or wait for each other.
+
+pub mod async_copies;
+pub mod collectives;
+pub mod meetings;
+pub mod trial;
+pub mod waiting;
