@@ -45,7 +45,9 @@ pub fn dependence(bench: &Bench, evidence: &Evidence) -> Site {
     let mask =
         |keep: &dyn Fn(usize) -> bool| subject.parameters().filter(|&it| keep(it)).map(bit).fold(0, |a, b| a | b);
     let made_up = mask(&|index| subject.pinned[index].is_none());
-    let site = |place| usage.site(place).unwrap_or(Site { operands: usage.steering, control: usage.steering });
+    let is_arithmetic = matches!(evidence.fault, Fault::DivisionByZero { .. } | Fault::Overflow { .. });
+    let any = Site { operands: usage.steering, control: usage.steering };
+    let site = |place| usage.site(place, is_arithmetic).unwrap_or(any);
     let Site { operands, control } = match &evidence.fault {
         // Whatever was to set the value may lie anywhere.
         Fault::Uninitialized { .. } => {

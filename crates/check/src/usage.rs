@@ -74,7 +74,8 @@ pub struct Usage {
     /// Constants that the first global id seems to stay below.
     pub widths: Vec<u64>,
     indexed_arrays: u128,
-    sites: FxHashMap<(String, u32, u32), Site>,
+    /// By position, and by whether it is arithmetic: `a[i] += x` has one position, but `x` does not decide its address.
+    sites: FxHashMap<(String, u32, u32, bool), Site>,
 }
 
 impl Body<'_> {
@@ -182,9 +183,9 @@ impl Usage {
     }
 
     /// `None` without debug information.
-    pub fn site(&self, place: &Place) -> Option<Site> {
+    pub fn site(&self, place: &Place, is_arithmetic: bool) -> Option<Site> {
         let at = place.first()?;
-        self.sites.get(&(at.file.clone(), at.line, at.column)).copied()
+        self.sites.get(&(at.file.clone(), at.line, at.column, is_arithmetic)).copied()
     }
 
     fn read(&mut self, module: &Module, body: &Body, block: Block, inst: &Inst) {
@@ -206,7 +207,8 @@ impl Usage {
             _ => return,
         };
         if let Some(file) = module.files.get(inst.position.file) {
-            let site = self.sites.entry((file.path.clone(), inst.position.line, inst.position.column)).or_default();
+            let key = (file.path.clone(), inst.position.line, inst.position.column, matches!(inst.op, Op::Binary(_)));
+            let site = self.sites.entry(key).or_default();
             *site = Site { operands: site.operands | operands, control: site.control | control };
         }
         if !matches!(inst.op, Op::Binary(SignedAdd | SignedSub | SignedMul)) {

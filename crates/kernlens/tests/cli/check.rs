@@ -139,6 +139,12 @@ kernel void past_array(global int *a) {
   for (int k = 0; k <= 4; k++) own[k] = k;
   a[get_global_id(0)] = own[3];
 }
+kernel void lost_update(global const int *a, global int *total) { *total += a[get_global_id(0)]; }
+kernel void past_counts(global int *a) {
+  int own[4] = {0};
+  for (int k = 0; k <= 4; k++) own[k] /= a[k] | 1;
+  a[0] = own[3];
+}
 kernel void one_too_many(global int *a, int n) {
   int i = get_global_id(0);
   if (i <= n) a[i] = 0;
@@ -166,6 +172,8 @@ fn a_fault_is_an_error_only_if_nothing_made_up_decides_it() {
     let expected = [
         "no_barrier error data-race",
         "past_array error out-of-bounds",
+        "lost_update error data-race",
+        "past_counts error out-of-bounds",
         "one_too_many warning out-of-bounds",
         "early_return warning barrier-divergence",
         "mean warning division-by-zero",
