@@ -89,10 +89,21 @@ impl Device {
         let mut cost = Cost::default();
         while lanes != 0 {
             let phase = lanes & ((1 << together) - 1) << (u64::from(lanes.trailing_zeros()) & !(together - 1));
-            let used = each_bit(phase).fold(0u32, |used, lane| used | 1 << bank(lane));
             let mut depths = [0u8; BANKS as usize];
-            if used.count_ones() != phase.count_ones() && self.has_banks() {
-                each_bit(distinct(phase, word)).for_each(|lane| depths[bank(lane)] += 1);
+            if self.has_banks() {
+                // A bit for each row of a bank tells words apart, as long as they lie in the same 64 rows.
+                let (first, row_shift) = (word(phase.trailing_zeros() as usize), together.ilog2());
+                let (mut rows, mut spread) = ([0u64; BANKS as usize], 0);
+                for lane in each_bit(phase) {
+                    let (bank, row) = (bank(lane), 1 << ((word(lane) >> row_shift) % 64));
+                    depths[bank] += u8::from(rows[bank] & row == 0);
+                    rows[bank] |= row;
+                    spread |= word(lane) ^ first;
+                }
+                if spread >> row_shift >= 64 {
+                    depths.fill(0);
+                    each_bit(distinct(phase, word)).for_each(|lane| depths[bank(lane)] += 1);
+                }
             }
             let passes = u64::from(depths.into_iter().fold(1, u8::max));
             cost = Cost { taken: cost.taken + passes, wasted: cost.wasted + passes - 1 };
@@ -111,7 +122,7 @@ mod tests {
     fn costs_agree_with_a_count_of_bytes() {
         let mut random = fastrand::Rng::with_seed(9);
         for _ in 0..500 {
-            let (size, reach) = (1 << random.u32(0..5), 1 << random.u32(0..10));
+            let (size, reach) = (1 << random.u32(0..5), 1 << random.u32(0..16));
             let mut addresses: Vec<_> = (0..64).map(|_| size * random.u64(..reach)).collect();
             addresses[..random.usize(..90).min(64)].sort_unstable();
             let (mask, address) = (random.u64(..) | 1 << 5, |lane: usize| addresses[lane]);

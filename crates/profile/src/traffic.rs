@@ -235,7 +235,9 @@ impl Traffic {
         if !self.recent.contains(&addresses[first]) {
             self.recent = extent_at(scene, first, addresses[first]).map_or(0..0, |it| it.address..it.address + it.size);
         }
-        scene.active().all(|lane| self.recent.contains(&addresses[lane]))
+        // Idle lanes mostly point there too, and testing all is faster than picking the active ones.
+        let is_inside = |address| self.recent.contains(address);
+        addresses.iter().all(is_inside) || scene.active().all(|lane| is_inside(&addresses[lane]))
     }
 
     fn access(&mut self, scene: &Scene, warps: &Warps, inst: &Inst, motion: Motion, space: Option<Space>) {
