@@ -9,6 +9,9 @@ usage: ./x COMMAND
   demo     build kernlens, and show it finding a bug and passing the fix
   build    build target/release/kernlens, and install the back ends of `kernlens compile`
   test     check formatting and lints, and run the tests
+  package  build a .deb and a tarball in target/package; see docs/install.md
+  routes   try the .deb, the tarball and `cargo install` as a new user
+  survive  try every limit and every fault; see docs/faults.md
   bare     score `kernlens check` on the sources of the shared cases; see docs/check.md
   soak     compare 5,000 random kernels with PoCL, and test the built-ins on many more values
   inputs   run the shared cases from each producer's SPIR-V and bitcode; see docs/inputs.md
@@ -86,7 +89,7 @@ build() {
   say "building kernlens"
   cargo build --release --locked
   if ! "$KERNLENS" doctor >/dev/null; then
-    apt_install clang-22 libllvm22 || conda_install_llvm
+    apt_install clang-22 libllvm22 || conda_install_llvm || say "LLVM 22 could not be installed"
     "$KERNLENS" doctor
   fi
 }
@@ -105,7 +108,8 @@ need_python_tools() {
   if [ ! -x "$PYTHON_TOOLS/bin/mypy" ]; then
     python3 -m venv "$PYTHON_TOOLS" || { apt_install python3-venv && python3 -m venv "$PYTHON_TOOLS"; }
   fi
-  "$PYTHON_TOOLS/bin/pip" install -q --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*' 'numpy==2.2.*'
+  "$PYTHON_TOOLS/bin/pip" install -q --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*' 'numpy==2.2.*' \
+    'pytest==8.4.*' 'pyyaml==6.*'
 }
 
 lint_python() {
@@ -136,18 +140,40 @@ test_protocols() {
   KERNLENS=$KERNLENS node --test tests/protocols/*.test.js
 }
 
+run_pytest() {
+  need_compilers
+  need_packages ocl-icd-opencl-dev opencl-headers make cmake
+  need_python_tools
+  "$PYTHON_TOOLS/bin/python" -B -m pytest -q "$@"
+}
+
+package() {
+  build
+  ! has dpkg || need_packages dpkg-dev
+  packaging/build.sh "$KERNLENS" target/package
+}
+
+try_routes() {
+  build
+  need_packages dpkg-dev man-db
+  KERNLENS_CARGO=--locked run_pytest tests/install
+}
+
 run_tests() {
   build
   need_compilers
   [ "$(uname -m)" != x86_64 ] || need_packages gcc-multilib
   need_packages pocl-opencl-icd libomp-22-dev libclang-rt-22-dev python3-pyopencl g++ make cmake xz-utils
   need_packages libmpfr6 chromium clang-15 llvm-spirv-15 spirv-tools ocl-icd-opencl-dev opencl-headers parallel
+  need_packages dpkg-dev man-db
   say "formatting and lints"
   cargo fmt --all --check
   cargo clippy --workspace --all-targets --locked -- -D warnings
   lint_python
   say "tests"
   cargo test --workspace --locked
+  say "installing, the examples for CI, faults and limits"
+  run_pytest -m 'not slow'
   test_protocols
   compare_with_pocl 40
   if [ -d "$SHARED/cases" ]; then
@@ -239,6 +265,9 @@ case "${1:-}" in
   demo) demo ;;
   build) build; need_compilers ;;
   test) run_tests ;;
+  package) package ;;
+  routes) try_routes ;;
+  survive) build; KERNLENS_SAMPLES=40 run_pytest tests/survival ;;
   bare) build; python3 -B bench/check_cases.py "$KERNLENS" "${2:-$SHARED/cases}" ;;
   soak) soak ;;
   inputs) compare_inputs "${2:-}" ;;

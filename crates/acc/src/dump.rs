@@ -11,6 +11,8 @@ use std::io::{self, BufRead};
 use std::ops::Range;
 
 const SYSTEM_KINDS: [&str; 5] = ["TypedefDecl", "RecordDecl", "CXXRecordDecl", "EnumDecl", "LinkageSpecDecl"];
+/// Each level is indented by four more spaces, so the JSON grows with the square of the depth.
+const MAX_DEPTH: usize = 4096;
 
 #[derive(Default)]
 pub struct Dump {
@@ -106,6 +108,7 @@ fn value_of(line: &[u8], key: &[u8]) -> Option<String> {
 }
 
 impl Dump {
+    /// Past the limit on nesting, the error is `QuotaExceeded`.
     pub fn read(mut json: impl BufRead, probe: &Probe) -> io::Result<Self> {
         let (mut dump, mut line, mut text) = (Self::default(), Vec::new(), Vec::new());
         let (mut kind, mut is_kept, mut is_placed) = (String::new(), false, false);
@@ -138,7 +141,12 @@ impl Dump {
             {
                 (is_kept, is_placed) = (!probe.place(offset).is_system || SYSTEM_KINDS.contains(&kind.as_str()), true);
             }
-            text.extend_from_slice(&line);
+            let content = line.trim_ascii_start();
+            if line.len() - content.len() > 4 * MAX_DEPTH {
+                let problem = format!("an expression or statement passes the limit of {MAX_DEPTH} nested parts");
+                return Err(io::Error::new(io::ErrorKind::QuotaExceeded, problem));
+            }
+            text.extend_from_slice(content);
         }
     }
 }

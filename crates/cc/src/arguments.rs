@@ -2,6 +2,7 @@
 
 use crate::{Dialect, Result, refusal};
 use kernlens_compile::flags::{self, Flags};
+use kernlens_system::read;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -105,9 +106,14 @@ fn expand(words: Vec<OsString>, depth: u32) -> Result<Vec<OsString>> {
             expanded.push(word);
             continue;
         };
-        let text = std::fs::read_to_string(path).map_err(|error| refusal(format!("cannot read `{path}`: {error}")))?;
-        let inner = shlex::split(&text.trim_start_matches('\u{feff}').replace('\r', "")).filter(|_| depth < DEEPEST);
-        let inner = inner.ok_or_else(|| refusal(format!("`{path}` has an open quotation, or names itself")))?;
+        let text = read::text(path.as_ref(), read::MAX_LIST_SIZE)
+            .map_err(|error| refusal(format!("cannot read `{path}`: {error}")))?;
+        let inner = shlex::split(&text.replace('\r', "")).filter(|_| depth < DEEPEST);
+        let inner = inner.ok_or_else(|| {
+            refusal(format!(
+                "`{path}` has an open quotation, or names itself, or passes the limit of {DEEPEST} nested files"
+            ))
+        })?;
         expanded.extend(expand(inner.into_iter().map(Into::into).collect(), depth + 1)?);
     }
     Ok(expanded)

@@ -4,7 +4,7 @@ use crate::source::Job;
 use crate::{Message, Result, finish};
 use kernlens_acc::{Probe, Topic, Translation};
 use kernlens_compile::feedback::{self, HostRemark, PASSES};
-use kernlens_compile::tools::internal;
+use kernlens_front::BuildError;
 use std::ffi::OsString;
 
 /// The topics that need LLVM's view of the host code.
@@ -85,6 +85,10 @@ fn of_host(job: &Job, input: &[OsString], probe: Option<&Probe>) -> Result<Vec<H
         .map(|path| std::fs::read(path).map(|it| String::from_utf8_lossy(&it).into_owned()));
     let regions =
         probe.iter().flat_map(|probe| probe.openmp_regions()).map(|place| (place.file.to_string(), place.line));
-    let texts = [written.map_err(internal)?, optimised.map_err(internal)?, remarks.map_err(internal)?];
+    let texts = [
+        written.map_err(BuildError::of_scratch)?,
+        optimised.map_err(BuildError::of_scratch)?,
+        remarks.map_err(BuildError::of_scratch)?,
+    ];
     Ok(feedback::of_host(&job.driver.arguments.flags, &texts, regions))
 }

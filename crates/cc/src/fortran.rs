@@ -7,7 +7,7 @@ use std::process::Command;
 
 impl Driver<'_> {
     pub fn flang(&self) -> Result<Command> {
-        Ok(Command::new(self.llvm_program("flang", "flang-22")?))
+        Ok(Command::new(self.tools.need(kernlens_compile::tools::FLANG)?))
     }
 
     pub fn compile_fortran(&self, path: &Path, product: Option<&Path>) -> Result {

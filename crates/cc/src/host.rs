@@ -131,7 +131,7 @@ impl Driver<'_> {
             )));
         } else if !merged.exists() {
             finish(
-                Command::new(self.llvm_program("llvm-profdata", "llvm-22")?)
+                Command::new(self.tools.need(kernlens_compile::tools::PROFDATA)?)
                     .args(["merge", "-o"])
                     .args([&merged, folder]),
             )?;

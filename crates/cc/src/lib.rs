@@ -5,6 +5,7 @@
 mod arguments;
 mod feedback;
 mod fortran;
+mod header;
 mod host;
 mod link;
 mod needs;
@@ -13,13 +14,17 @@ mod source;
 mod unit;
 
 use arguments::{Arguments, Input, Language, Stage};
+pub use header::INSTALLED_HEADER;
+pub use kernlens_acc_runtime::OPENACC_HEADER;
 use kernlens_compile::flags::Reach;
 use kernlens_compile::tools::Tools;
-use kernlens_front::BuildError;
+use kernlens_front::{BuildError, tool};
+use kernlens_system::Child;
+pub use link::RUNTIME_LIBRARY;
 use offload::Offload;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 
 /// The language that a driver's name stands for, which decides the libraries that are linked.
 #[derive(Clone, Copy, PartialEq)]
@@ -126,22 +131,20 @@ impl Driver<'_> {
         command.args(["-Qunused-arguments", "-fno-crash-diagnostics"]);
         command
     }
-
-    /// A program that comes with LLVM but is packaged apart.
-    fn llvm_program(&self, name: &str, package: &str) -> Result<PathBuf> {
-        let found =
-            self.tools.toolchain.prefix().map(|prefix| prefix.join("bin").join(name)).filter(|path| path.is_file());
-        found.ok_or_else(|| {
-            refusal(format!("`{name}` was not found beside clang; run `sudo apt-get install {package}`"))
-        })
-    }
 }
 
 fn cannot_run(command: &Command, error: std::io::Error) -> Error {
     BuildError::Internal(format!("cannot run `{}`: {error}", command.get_program().display())).into()
 }
 
+fn check_ending(command: &Command, status: ExitStatus, log: &str) -> Result {
+    tool::check_ending(&command.get_program().to_string_lossy(), status, log)?;
+    Ok(tool::check_nesting(status, log)?)
+}
+
 fn finish(command: &mut Command) -> Result {
-    let status = command.status().map_err(|error| cannot_run(command, error))?;
+    let status =
+        Child::start(command).and_then(|mut child| child.wait()).map_err(|error| cannot_run(command, error))?;
+    check_ending(command, status, "")?;
     if status.success() { Ok(()) } else { Err(Error::Told { is_unsupported: false }) }
 }

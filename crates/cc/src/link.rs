@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-static LIBRARY: &[u8] = kernlens_macros::shared_library!("kernlens_acc_runtime");
+pub static RUNTIME_LIBRARY: &[u8] = kernlens_macros::shared_library!("kernlens_acc_runtime");
 
 const MANAGED: [&str; 8] = ["malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign", "_Znwm", "_Znam"];
 
@@ -128,7 +128,7 @@ impl Driver<'_> {
             define(name, u8::from(*is_on).to_string());
         }
         if let Some(offload) = &needs.offload {
-            define("LIBRARY", quote(quote(self.tools.save("library.so", LIBRARY)?.as_os_str().as_bytes())));
+            define("LIBRARY", quote(quote(self.tools.save("library.so", RUNTIME_LIBRARY)?.as_os_str().as_bytes())));
             define("TARGETS", quote(offload.targets.join(",") + if offload.pins { ",pin" } else { "" }));
             define("ENTRIES(X)", entries().map(|name| format!("X({name}) ")).collect());
         }

@@ -1,15 +1,16 @@
 //! Compiles one source file in C or C++.
 
 use crate::arguments::{Language, Stage};
+use crate::header::include_folder;
 use crate::needs::{self, Linkable, Needs};
 use crate::unit::{self, Unit};
-use crate::{Driver, Error, Message, Result, cannot_run, feedback, finish, refusal};
+use crate::{Driver, Error, Message, Result, cannot_run, check_ending, feedback, finish, refusal};
 use kernlens_acc::{Concur, Diagnostic, Dump, Options, Probe, Severity, Translation, quote};
-use kernlens_compile::tools::internal;
 use kernlens_front::BuildError;
+use kernlens_system::{Child, write_whole};
 use std::ffi::OsString;
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::io::{BufReader, ErrorKind};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// Generated code stands in a system header, where clang does not warn.
@@ -22,27 +23,17 @@ pub struct Job<'a> {
     is_cpp: bool,
 }
 
-/// It must stay where it is, since dependency files name it.
-fn include_folder() -> Result<PathBuf> {
-    let header = kernlens_acc_runtime::OPENACC_HEADER;
-    let name = format!("include-{}", &blake3::hash(header.as_bytes()).to_hex()[..12]);
-    let install = |folder: &PathBuf| {
-        let (path, fresh) = (folder.join("openacc.h"), folder.join(format!("new-{}", std::process::id())));
-        if std::fs::read(&path).is_ok_and(|known| known == header.as_bytes()) {
-            return Ok(());
-        }
-        std::fs::create_dir_all(folder)
-            .and_then(|()| std::fs::write(&fresh, header))
-            .and_then(|()| std::fs::rename(&fresh, &path))
+/// clang writes `x.o` as `x-1a2b3c4d.o.tmp`, and leaves that if the disk is full or it is killed.
+fn remove_unfinished(product: &Path) -> Option<()> {
+    let product = std::path::absolute(product).ok()?;
+    let (start, end) =
+        (format!("{}-", product.file_stem()?.display()), format!(".{}.tmp", product.extension()?.display()));
+    let is_unfinished = |name: &str| {
+        let middle = name.strip_prefix(&start).and_then(|rest| rest.strip_suffix(&end));
+        middle.is_some_and(|it| it.len() == 8 && it.bytes().all(|byte| byte.is_ascii_hexdigit()))
     };
-    let places = [
-        std::env::home_dir().map(|home| home.join(".local/share/kernlens")),
-        Some(std::env::temp_dir().join("kernlens")),
-    ];
-    let mut folders = places.into_iter().flatten().map(|place| place.join(&name));
-    folders
-        .find(|folder| install(folder).is_ok())
-        .ok_or_else(|| refusal("`openacc.h` cannot be written to the home folder or the temporary one"))
+    let mut entries = std::fs::read_dir(product.parent()?).ok()?.flatten();
+    std::fs::remove_file(entries.find(|entry| is_unfinished(&entry.file_name().to_string_lossy()))?.path()).ok()
 }
 
 impl Driver<'_> {
@@ -72,8 +63,10 @@ impl Driver<'_> {
         // Only with Microsoft's extensions does clang expand the macros in directives that it does not know.
         let mut command = job.clang();
         command.args(["-E", "-fms-extensions"]).args(&original).args(&dependencies).stdin(Stdio::inherit());
-        let output = command.output().map_err(|error| cannot_run(&command, error))?;
+        let output =
+            Child::start_piped(&mut command).and_then(Child::output).map_err(|error| cannot_run(&command, error))?;
         let log = String::from_utf8_lossy(&output.stderr);
+        check_ending(&command, output.status, &log)?;
         let has_directives = self.offload.is_some() && Probe::has_directives(&output.stdout);
         let is_translated = has_directives || arguments.flags.is_on("-Mconcur") || is_piped;
         if !log.is_empty() && (is_translated || !output.status.success()) {
@@ -190,6 +183,7 @@ impl Job<'_> {
         command.arg(driver.arguments.stage.option());
         let note = needs::note(needs::NEEDS, &Needs::of(&driver.arguments.flags, driver.offload.as_ref()));
         finish(command.args(["-Xclang", "-record-command-line", "-Xclang", &note]))
+            .inspect_err(|_| _ = product.map(remove_unfinished))
     }
 
     fn read_tree(&self, probe: &Probe, original: &[u8]) -> Result<Dump> {
@@ -205,16 +199,19 @@ impl Job<'_> {
         command
             .args(self.preprocessed("probe", &probe.text)?)
             .stdout(Stdio::piped())
-            .stderr(std::fs::File::create(&log).map_err(internal)?);
-        let mut child = command.spawn().map_err(|error| cannot_run(&command, error))?;
+            .stderr(std::fs::File::create(&log).map_err(BuildError::of_scratch)?);
+        let mut child = Child::start(&mut command).map_err(|error| cannot_run(&command, error))?;
         let dump = Dump::read(BufReader::with_capacity(1 << 16, child.stdout.take().expect("it is piped")), probe);
-        let is_accepted = child.wait().map_err(internal)?.success();
-        let log = std::fs::read(log).map_err(internal)?;
-        if !is_accepted && !log.is_empty() {
+        if let Some(error) = dump.as_ref().err().filter(|error| error.kind() == ErrorKind::QuotaExceeded) {
+            return Err(refusal(error.to_string()));
+        }
+        let status = child.wait().map_err(|error| cannot_run(&command, error))?;
+        let log = String::from_utf8_lossy(&std::fs::read(log).map_err(BuildError::of_scratch)?).into_owned();
+        check_ending(&command, status, &log)?;
+        if !status.success() && !log.is_empty() {
             // If the fault is not in a directive, clang can show it in the user's own words.
             finish(self.clang().arg("-fsyntax-only").args(self.preprocessed("original", original)?))?;
-            let log =
-                String::from_utf8_lossy(&log).replace("while loop outside", "this directive cannot stand outside");
+            let log = log.replace("while loop outside", "this directive cannot stand outside");
             (self.driver.say)(Message::Text(log.trim_end()));
             return Err(Error::Told { is_unsupported: false });
         }
@@ -251,8 +248,7 @@ impl Job<'_> {
         let texts = [("cl", unit.opencl.as_bytes())].into_iter().chain(unit.ptx.last().map(|ptx| ("ptx", &ptx[..])));
         for (extension, text) in texts.filter(|_| self.driver.arguments.flags.is_on("-ta=keep")) {
             let name = Path::new(path.file_name().unwrap_or_default()).with_extension(format!("acc.{extension}"));
-            std::fs::write(&name, text)
-                .map_err(|error| refusal(format!("cannot write `{}`: {error}", name.display())))?;
+            write_whole(&name, text).map_err(|error| refusal(format!("cannot write `{}`: {error}", name.display())))?;
         }
         Ok(())
     }

@@ -171,7 +171,7 @@ impl Build<'_> {
         }
         let optimised = Module::parse(&self.tools.run(tools::OPT, arguments, module.to_string())?.text());
         if explains {
-            let remarks = std::fs::read(self.tools.path(REMARKS)).map_err(tools::internal)?;
+            let remarks = std::fs::read(self.tools.path(REMARKS)).map_err(BuildError::of_scratch)?;
             feedback.note_remarks(&String::from_utf8_lossy(&remarks), &optimised);
             feedback.note_parameters(module, &optimised);
             feedback.note_fusion(&optimised);

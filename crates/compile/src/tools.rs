@@ -1,9 +1,10 @@
 //! Finds and runs the programs and libraries that code generation needs.
 
-use kernlens_front::{BuildError, Toolchain};
+use kernlens_front::{BuildError, Toolchain, tool};
+use kernlens_system::{Child, Scratch, linux};
 use std::env;
 use std::ffi::OsStr;
-use std::io::{self, Seek, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -38,8 +39,13 @@ pub const LIBCLC: Component = component("libclc", "libclc-22", "NVIDIA, AMD and 
 pub const SPIRV_VAL: Component = component("spirv-val", "spirv-tools", "SPIR-V", "KERNLENS_SPIRV_VAL");
 pub const SPIRV_DIS: Component = component("spirv-dis", "spirv-tools", "SPIR-V", "KERNLENS_SPIRV_DIS");
 pub const PTXAS: Component = component("ptxas", "", "registers and occupancy on NVIDIA", "KERNLENS_PTXAS");
+pub const FLANG: Component = component("flang", "flang-22", "Fortran", "KERNLENS_FLANG");
+pub const PROFDATA: Component = component("llvm-profdata", "llvm-22", "-Mpfo", "KERNLENS_LLVM_PROFDATA");
+const LIBOMP: Component = component("libomp", "libomp-22-dev", "-mp and -Mconcur", "");
 
-/// Those beyond what the checker needs.
+/// What `cc` needs beyond those of `compile`.
+pub const HOST_COMPONENTS: [Component; 3] = [FLANG, LIBOMP, PROFDATA];
+/// What `compile` needs beyond what the checker does.
 pub const COMPONENTS: [Component; 11] =
     [LINK, OPT, LLC, ASSEMBLER, OBJCOPY, MCA, LLD, LIBCLC, SPIRV_VAL, SPIRV_DIS, PTXAS];
 
@@ -59,6 +65,9 @@ impl Component {
             let folders = [prefix.join("share/clc"), prefix.join("lib/clc"), "/usr/lib/clc".into()];
             return folders.into_iter().find(|folder| folder.is_dir());
         }
+        if self == LIBOMP {
+            return Some(prefix.join("lib/libomp.so")).filter(|path| path.is_file());
+        }
         let mut folders = vec![prefix.join("bin")];
         // LLVM's own programs on the path may be of any version.
         if !self.package.ends_with("-22") {
@@ -74,14 +83,17 @@ impl Component {
             "" => format!("python3 -m pip install --target ~/{WHEEL_FOLDER} nvidia-cuda-nvcc-cu12"),
             package => format!("sudo apt-get install {package}"),
         };
-        format!("run `{command}`, or set {} to its path", self.variable)
+        match self.variable {
+            "" => format!("run `{command}`"),
+            variable => format!("run `{command}`, or set {variable} to its path"),
+        }
     }
 }
 
 /// The toolchain, and a folder for the files of one build.
 pub struct Tools {
     pub toolchain: Toolchain,
-    scratch: tempfile::TempDir,
+    scratch: Scratch,
 }
 
 pub struct Printed {
@@ -95,13 +107,9 @@ impl Printed {
     }
 }
 
-pub fn internal(error: io::Error) -> BuildError {
-    BuildError::Internal(format!("a temporary file failed: {error}"))
-}
-
 impl Tools {
     pub fn new() -> Result<Self, BuildError> {
-        Ok(Self { toolchain: Toolchain::find()?, scratch: tempfile::tempdir().map_err(internal)? })
+        Ok(Self { toolchain: Toolchain::find()?, scratch: Scratch::new().map_err(BuildError::of_scratch)? })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -109,7 +117,7 @@ impl Tools {
     }
 
     pub fn save(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf, BuildError> {
-        std::fs::write(self.path(name), contents).map_err(internal).map(|()| self.path(name))
+        std::fs::write(self.path(name), contents).map_err(BuildError::of_scratch).map(|()| self.path(name))
     }
 
     pub fn need(&self, component: Component) -> Result<PathBuf, BuildError> {
@@ -127,12 +135,13 @@ impl Tools {
         input: impl AsRef<[u8]>,
     ) -> Result<Result<Printed, String>, BuildError> {
         let program = self.need(component)?;
-        let mut stdin = tempfile::tempfile_in(self.scratch.path()).map_err(internal)?;
-        stdin.write_all(input.as_ref()).and_then(|()| stdin.rewind()).map_err(internal)?;
+        let stdin = linux::memory_file(input.as_ref()).map_err(BuildError::of_scratch)?;
         let mut command = Command::new(&program);
         command.args(arguments).stdin(stdin).current_dir(self.scratch.path()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let output = command.output().map_err(|error| cannot_run(&program, &error))?;
+        let output =
+            Child::start_piped(&mut command).and_then(Child::output).map_err(|error| cannot_run(&program, &error))?;
         let log = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        tool::check_ending(component.name, output.status, &log)?;
         match output.status.code() {
             Some(0) => Ok(Ok(Printed { output: output.stdout, log })),
             Some(_) => Ok(Err(log)),

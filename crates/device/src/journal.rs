@@ -2,15 +2,17 @@
 //!
 //! Under the launcher the driver reads its [`Setup`] from the run's folder, and appends each [`Record`] to a file there
 //! as a line of JSON, so that nothing is lost when the program dies. Without the launcher it starts the executable as
-//! a listener, which answers with the setup and reads the same lines from a socket.
+//! a listener, which answers with the setup and reads the same lines from a socket. It also names a spare file, for a
+//! program that closes the socket.
 
 use crate::DeviceProfile;
 use kernlens_report::{Finding, LaunchReport};
 use kernlens_runner::RunOptions;
+use kernlens_system::Appender;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -65,6 +67,8 @@ pub enum Record {
 
 impl Record {
     pub const FILE: &str = "journal";
+    /// A process that loses a record removes this file, which it can do on a full disk too.
+    pub const SEAL: &str = "nothing-lost";
 }
 
 /// A launch whose size was refused. It was a trial if the kernel also runs, and otherwise a mistake.
@@ -76,7 +80,8 @@ pub struct Trial {
 }
 
 pub(crate) struct Journal {
-    out: Mutex<Box<dyn Write + Send>>,
+    out: Mutex<Appender>,
+    seal: Option<PathBuf>,
     /// With the process that started it.
     listener: Mutex<Option<(Child, u32)>>,
 }
@@ -92,8 +97,8 @@ impl Journal {
     fn join_run(folder: &Path) -> io::Result<(Self, Setup)> {
         let ended = |error| io::Error::other(format!("the run in `{}` cannot be joined: {error}", folder.display()));
         let setup = serde_json::from_slice(&fs::read(folder.join(Setup::FILE)).map_err(ended)?)?;
-        let out = File::options().append(true).open(folder.join(Record::FILE)).map_err(ended)?;
-        Ok((Self { out: Mutex::new(Box::new(out)), listener: Mutex::default() }, setup))
+        let out = Appender::open(&folder.join(Record::FILE)).map_err(ended)?.into();
+        Ok((Self { out, seal: Some(folder.join(Record::SEAL)), listener: Mutex::default() }, setup))
     }
 
     fn start_listener() -> io::Result<(Self, Setup)> {
@@ -111,21 +116,25 @@ impl Journal {
         })?;
         let mut line = String::new();
         BufReader::new(&ours).read_line(&mut line)?;
-        let Ok(setup) = serde_json::from_str(&line) else {
+        let Ok((setup, spare)) = serde_json::from_str(&line) else {
             drop(ours);
             child.wait()?;
             return Err(io::Error::other("`kernlens` refused its options, or is of another release than the driver"));
         };
-        Ok((Self { out: Mutex::new(Box::new(ours)), listener: Mutex::new(Some((child, std::process::id()))) }, setup))
+        let listener = Mutex::new(Some((child, std::process::id())));
+        Ok((Self { out: Appender::with_spare(&ours, spare)?.into(), seal: None, listener }, setup))
     }
 
     pub fn write(&self, record: &Record) {
         let mut line = serde_json::to_vec(record).expect("a record is plain data");
         line.push(b'\n');
-        if let Err(error) = self.out.lock().write_all(&line)
+        if let Err(error) = self.out.lock().append(&line)
             && error.kind() != io::ErrorKind::BrokenPipe
         {
-            let _ = writeln!(io::stderr(), "kernlens: a result was lost: {error}");
+            // Under the launcher only the first loss is told.
+            if self.seal.as_ref().is_none_or(|seal| fs::remove_file(seal).is_ok()) {
+                let _ = writeln!(io::stderr(), "kernlens: a result was lost: {error}");
+            }
         }
     }
 

@@ -199,8 +199,7 @@ fn explain(error: BuildError, bad_options: Code, failure: Code) -> Error {
         BuildError::Options(reason) => return Error::new(bad_options, reason),
         BuildError::Invalid(log) => return Error::new(failure, format!("the program has errors\n{log}")),
         BuildError::Toolchain(_) => (Code::CompilerNotAvailable, false),
-        BuildError::Unreadable { .. } => (failure, false),
-        _ => (failure, true),
+        _ => (failure, error.is_ours()),
     };
     Device::get().record(Record::Failure { message: error.to_string(), is_ours });
     Error::new(code, "kernlens could not compile the program").probe()

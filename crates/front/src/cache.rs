@@ -4,7 +4,6 @@ use crate::{Build, BuildOptions, Source, Toolchain, clang};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -96,9 +95,7 @@ impl Cache {
         fs::create_dir_all(folder).ok()?;
         trim(folder, FOLDER_LIMIT.checked_sub(payload.len() as u64)?);
         // Renaming a finished file into place is what makes parallel writers safe.
-        let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-        file.write_all(&[blake3::hash(&payload).as_bytes(), &payload[..]].concat()).ok()?;
-        file.persist(path).ok().map(drop)
+        kernlens_system::write_whole(&path, [blake3::hash(&payload).as_bytes(), &payload[..]].concat()).ok()
     }
 }
 
@@ -141,6 +138,7 @@ fn trim(folder: &Path, limit: u64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::io::Write;
 
     #[test]
     fn trimming_keeps_the_most_recently_used() {

@@ -1,11 +1,12 @@
 //! Runs clang for unoptimised bitcode that still has lifetime markers.
 
+use crate::tool::{self, Parser};
 use crate::{BuildError, BuildOptions, Source, Toolchain};
 use std::ffi::{OsStr, OsString};
-use std::io::{Seek, Write};
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 pub struct Output {
     /// Or LLVM's text form, if that was asked for.
@@ -76,7 +77,6 @@ pub fn run(
 ) -> Result<Output, BuildError> {
     let internal =
         |error: std::io::Error| BuildError::Internal(format!("cannot run `{}`: {error}", toolchain.clang.display()));
-    let header_list = tempfile::NamedTempFile::new().map_err(internal)?;
     let is_cpp_file = source.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("clcpp"));
     let version = options.version().unwrap_or(if is_cpp_file { "CLC++2021" } else { "CL1.2" });
 
@@ -88,8 +88,10 @@ pub fn run(
             ["incompatible-pointer-types", "int-conversion", "implicit-int"].map(|name| format!("-Wno-error={name}")),
         );
     }
-    command.arg("-fdebug-compilation-dir=.");
-    command.args(["-Xclang", "-header-include-file", "-Xclang"]).arg(header_list.path());
+    // clang's own limit on brackets is more than its stack holds.
+    command.args(["-fdebug-compilation-dir=.", "-fbracket-depth=1024"]);
+    // clang appends the list to the file in memory that is its stdin, so a build needs no folder to write to.
+    command.args(["-Xclang", "-header-include-file", "-Xclang", "/proc/self/fd/0"]);
     command.args(["-nostdlibinc", "-D__OPENCL_VERSION__=300", "-D__KERNLENS__=1"]).arg(format!("-cl-std={version}"));
     if version.starts_with("CLC++") {
         // The language has no `typeid`, but the table of a virtual base would refer to the library behind it.
@@ -106,21 +108,20 @@ pub fn run(
         command.env_remove(variable);
     }
 
-    if source.is_file {
+    let text = if source.is_file {
         let looks_like_option = matches!(source.path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
-        command
-            .arg(if looks_like_option { Path::new(".").join(&source.path) } else { source.path.clone() })
-            .stdin(Stdio::null());
+        command.arg(if looks_like_option { Path::new(".").join(&source.path) } else { source.path.clone() });
+        Vec::new()
     } else {
-        let mut text = tempfile::tempfile().map_err(internal)?;
-        let named = format!("#line 1 {:?}\n", source.path);
+        command.arg("-");
         let unmarked = source.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&source.bytes);
-        text.write_all(&[named.as_bytes(), unmarked].concat()).and_then(|()| text.rewind()).map_err(internal)?;
-        command.arg("-").stdin(text);
-    }
-
-    let output = command.output().map_err(internal)?;
+        [format!("#line 1 {:?}\n", source.path).as_bytes(), unmarked].concat()
+    };
+    let mut stdin = kernlens_system::linux::memory_file(&text).map_err(BuildError::of_scratch)?;
+    let output =
+        Parser::start("clang", command.stdin(stdin.try_clone().map_err(internal)?)).map_err(internal)?.finish()?;
     let log = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+    tool::check_nesting(output.status, &log)?;
     match output.status.code() {
         Some(0) => {}
         Some(1) if !log.contains("frontend command failed") => return Err(BuildError::Invalid(log)),
@@ -135,7 +136,8 @@ pub fn run(
             )));
         }
     }
-    let listed = std::fs::read(header_list.path()).map_err(internal)?;
+    let mut listed = Vec::new();
+    stdin.seek(SeekFrom::Start(text.len() as u64)).and_then(|_| stdin.read_to_end(&mut listed)).map_err(internal)?;
     let mut paths: Vec<_> = listed.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(unescape).collect();
     paths.sort();
     paths.dedup();

@@ -14,8 +14,7 @@ impl Compiler {
         if headers.is_empty() {
             return self.build(source, options);
         }
-        let failed = |error: std::io::Error| BuildError::Internal(format!("cannot write the headers: {error}"));
-        let folder = tempfile::tempdir().map_err(failed)?;
+        let folder = kernlens_system::Scratch::new().map_err(BuildError::of_scratch)?;
         for (name, text) in headers.iter().rev() {
             let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
             if Path::new(name).file_name().is_none() || !Path::new(name).components().all(is_plain) {
@@ -27,7 +26,7 @@ impl Compiler {
             path.parent()
                 .map_or(Ok(()), std::fs::create_dir_all)
                 .and_then(|()| std::fs::write(&path, text))
-                .map_err(failed)?;
+                .map_err(BuildError::of_scratch)?;
         }
         let (prefix, mut options) = (format!("{}/", folder.path().display()), options.clone());
         options.arguments.insert(0, format!("-I{prefix}"));

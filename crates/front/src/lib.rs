@@ -16,6 +16,7 @@ mod options;
 pub mod precompiled;
 mod renumbering;
 pub mod spirv;
+pub mod tool;
 mod toolchain;
 pub mod worker;
 
@@ -27,7 +28,6 @@ use kernlens_ir::Module;
 use kernlens_ir::passes::Unrunnable;
 pub use options::BuildOptions;
 use serde::{Deserialize, Serialize};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 pub use toolchain::{LLVM_VARIABLE, MissingToolchain, Toolchain};
 
@@ -47,8 +47,25 @@ pub enum BuildError {
     Toolchain(#[from] MissingToolchain),
     #[error("kernlens does not support {0}")]
     Unsupported(String),
+    /// A compiler has passed a limit, or the machine lacks memory or space.
+    #[error("{0}")]
+    Exhausted(String),
+    /// A signal from outside has ended a compiler.
+    #[error("{0}")]
+    Killed(String),
     #[error("internal error: {0}")]
     Internal(String),
+}
+
+impl BuildError {
+    pub fn of_scratch(error: std::io::Error) -> Self {
+        Self::Exhausted(kernlens_system::Scratch::complaint(error))
+    }
+
+    /// Otherwise the user can mend it.
+    pub fn is_ours(&self) -> bool {
+        matches!(self, Self::Unsupported(_) | Self::Killed(_) | Self::Internal(_))
+    }
 }
 
 pub struct Source {
@@ -64,14 +81,8 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Self, BuildError> {
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_SOURCE_SIZE + 1).read_to_end(&mut bytes))
+        let bytes = kernlens_system::read::bytes(path, MAX_SOURCE_SIZE)
             .map_err(|source| BuildError::Unreadable { path: path.to_owned(), source })?;
-        if bytes.len() as u64 > MAX_SOURCE_SIZE {
-            let limit = MAX_SOURCE_SIZE >> 20;
-            return Err(BuildError::Invalid(format!("`{}` is larger than the limit of {limit} MiB", path.display())));
-        }
         Ok(Self { path: path.to_owned(), bytes, is_file: true })
     }
 

@@ -3,10 +3,11 @@
 use crate::llvm::{self, Origin, Refusal};
 use crate::{BuildError, MissingToolchain, Toolchain};
 use kernlens_ir::Module;
+use kernlens_system::Child;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 /// The first argument that makes the executable a worker.
 pub const COMMAND: &str = "lower-bitcode";
@@ -34,28 +35,28 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
 }
 
 pub(crate) struct Worker {
-    child: Option<Child>,
+    child: Child,
     origin: Origin,
 }
 
 impl Worker {
     pub fn start(executable: &Path, toolchain: &Toolchain, origin: Origin) -> Result<Self, BuildError> {
-        Command::new(executable)
-            .args([COMMAND.as_ref(), toolchain.library.as_os_str()])
-            .arg(if origin == Origin::AsWritten { AS_WRITTEN } else { "foreign" })
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map(|child| Self { child: Some(child), origin })
+        let mut command = Command::new(executable);
+        command.args([COMMAND.as_ref(), toolchain.library.as_os_str()]);
+        command.arg(if origin == Origin::AsWritten { AS_WRITTEN } else { "foreign" });
+        Child::start_piped(command.stdin(Stdio::piped()))
+            .map(|child| Self { child, origin })
             .map_err(|error| BuildError::Internal(format!("cannot start `{}`: {error}", executable.display())))
     }
 
     pub fn lower(mut self, bitcode: &[u8]) -> Result<Module, BuildError> {
-        let mut child = self.child.take().expect("a worker is used once");
         // If the worker has died, its status says more than the broken pipe does.
-        let _ = child.stdin.take().map(|mut stdin| stdin.write_all(bitcode));
-        let output = child.wait_with_output().map_err(|error| BuildError::Internal(error.to_string()))?;
+        let _ = self.child.stdin.take().map(|mut stdin| stdin.write_all(bitcode));
+        let output = self.child.output().map_err(|error| BuildError::Internal(error.to_string()))?;
+        let log = String::from_utf8_lossy(&output.stderr);
+        // Damaged bitcode can make LLVM ask for any amount of memory.
+        let excuse = if self.origin == Origin::Foreign { "" } else { &log };
+        crate::tool::check_ending("the compile worker", output.status, excuse)?;
         match postcard::from_bytes::<Result<Module, Refusal>>(&output.stdout) {
             Ok(Ok(module)) => Ok(module),
             Ok(Err(Refusal::Library(problem))) => Err(MissingToolchain { problem }.into()),
@@ -70,17 +71,8 @@ impl Worker {
             Err(_) => Err(BuildError::Internal(format!(
                 "the compile worker stopped with {}\n{}",
                 output.status,
-                String::from_utf8_lossy(&output.stderr).trim_end()
+                log.trim_end()
             ))),
-        }
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        if let Some(mut child) = self.child.take() {
-            let _ = child.kill();
-            let _ = child.wait();
         }
     }
 }

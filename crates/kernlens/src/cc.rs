@@ -40,10 +40,6 @@ fn stand_in(mut words: Vec<OsString>, dialect: Dialect) -> ExitCode {
     run(words.split_off(1), dialect).min(Status::BadInput).into()
 }
 
-fn print(text: &str) -> Status {
-    console::print(|out| out.write_all(text.as_bytes())).map_or(Status::BadInput, |()| Status::Clean)
-}
-
 fn run(words: Vec<OsString>, dialect: Dialect) -> Status {
     let is_help = |word: &OsString| ["-help", "--help", "-h"].iter().any(|help| word == help);
     if words.iter().any(is_help) {
@@ -51,14 +47,14 @@ fn run(words: Vec<OsString>, dialect: Dialect) -> Status {
         return match topics.collect::<Result<String, _>>() {
             Ok(text) if text.is_empty() => {
                 let flags = words.iter().any(|word| word == "-help").then(help::for_all);
-                print(&format!("{}{}", crate::help::CC, flags.unwrap_or_default()))
+                console::answer(format!("{}{}", crate::help::CC, flags.unwrap_or_default()))
             }
-            Ok(text) => print(&text),
+            Ok(text) => console::answer(text),
             Err(error) => console::fail(Status::BadInput, error),
         };
     }
     if words.iter().any(|word| word == "-V" || word == "--version") {
-        let status = print(concat!("kernlens ", env!("CARGO_PKG_VERSION"), "\n"));
+        let status = console::answer(concat!("kernlens ", env!("CARGO_PKG_VERSION"), "\n"));
         if words.iter().all(|word| word.as_encoded_bytes().starts_with(b"-"))
             || words.iter().any(|word| word == "--version")
         {

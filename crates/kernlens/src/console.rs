@@ -22,6 +22,14 @@ pub fn fail(status: Status, text: impl Display) -> Status {
     status
 }
 
+/// For a command whose whole work is to print this.
+pub fn answer(text: impl AsRef<[u8]>) -> Status {
+    print(|out| out.write_all(text.as_ref())).map_or_else(
+        |error| fail(Status::BadInput, format_args!("cannot write the results: {error}")),
+        |()| Status::Clean,
+    )
+}
+
 /// A reader that has gone away, as `head` does, is no error: the checks still count.
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut stdout = io::BufWriter::new(io::stdout().lock());

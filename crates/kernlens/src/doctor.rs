@@ -2,6 +2,7 @@
 
 use crate::console;
 use crate::status::Status;
+use kernlens_compile::tools::{COMPONENTS, HOST_COMPONENTS};
 use kernlens_engine::Isa;
 use kernlens_front::{BuildOptions, Cache, Compiler, LLVM_VARIABLE, Source, Toolchain, glsl};
 
@@ -24,10 +25,11 @@ pub fn run() -> Status {
                     |_| "ok".into(),
                 ),
             );
-            for component in kernlens_compile::tools::COMPONENTS {
-                let missing =
-                    || format!("missing; `compile` needs it for {}\n{}", component.purpose, component.advice());
-                row(component.name, component.find(&toolchain).map_or_else(missing, |path| path.display().to_string()));
+            for (command, components) in [("compile", &COMPONENTS[..]), ("cc", &HOST_COMPONENTS)] {
+                for it in components {
+                    let missing = || format!("missing; `{command}` needs it for {}\n{}", it.purpose, it.advice());
+                    row(it.name, it.find(&toolchain).map_or_else(missing, |path| path.display().to_string()));
+                }
             }
             build.is_ok()
         }
@@ -50,6 +52,5 @@ pub fn run() -> Status {
             Isa::current()
         ),
     );
-    let is_printed = console::print(|out| writeln!(out, "{}", lines.join("\n"))).is_ok();
-    if works && is_printed { Status::Clean } else { Status::BadInput }
+    console::answer(lines.join("\n") + "\n").max(if works { Status::Clean } else { Status::BadInput })
 }

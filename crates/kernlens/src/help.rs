@@ -228,10 +228,31 @@ Exit status:
   0  all were made
   2  one could not be made; a file that is not a link to kernlens is never replaced";
 
+pub const INSTALL: &str = "\
+The usual prefixes are ~/.local and /usr/local. Nothing outside the prefix is changed.
+
+Examples:
+  kernlens install prefix
+  prefix/bin/kernlens doctor
+
+Exit status:
+  0  written
+  2  a file could not be written";
+
+pub const COMPLETIONS: &str = "\
+`kernlens install` and the packages bring the scripts for bash, zsh and fish.
+
+Examples:
+  kernlens completions bash > kernlens.bash    then `source kernlens.bash`
+
+Exit status:
+  0  printed
+  2  an unknown shell, or the script could not be written";
+
 pub const DOCTOR: &str = "\
 Examples:
   kernlens doctor
 
 Exit status:
-  0  kernels can be checked; a back end that only `compile` needs may still be missing
+  0  kernels can be checked; a back end that only `compile` or `cc` needs may still be missing
   2  LLVM 22 is missing, or the test build failed";

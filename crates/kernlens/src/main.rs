@@ -6,8 +6,10 @@ mod compile;
 mod console;
 mod doctor;
 mod help;
+mod install;
 mod links;
 mod malioc;
+mod manual;
 mod merge;
 mod oclgrind;
 mod options;
@@ -60,12 +62,18 @@ enum Command {
     Merge(merge::Merge),
     /// Write out the OpenCL driver, for use without `run`
     #[command(after_help = help::DRIVER)]
-    Driver(run::Install),
+    Driver(run::WriteDriver),
     #[command(name = kernlens_device::LISTEN_COMMAND, hide = true)]
     Listen(run::Listen),
     /// Make links by which kernlens stands in for the tools that it replaces
     #[command(after_help = help::LINKS)]
     Links(links::Links),
+    /// Put kernlens into a folder, with its libraries, headers, man pages and completions
+    #[command(after_help = help::INSTALL)]
+    Install(install::Install),
+    /// Print a script that makes a shell complete commands and options
+    #[command(after_help = help::COMPLETIONS)]
+    Completions(manual::Completions),
     /// Say what is installed, what is missing and how to get it
     #[command(after_help = help::DOCTOR)]
     Doctor,
@@ -88,14 +96,17 @@ fn main() -> ExitCode {
         Some(tool) => tool(arguments),
         None => CommandLine::parse_from(arguments).command.run(),
     };
-    std::panic::catch_unwind(run).unwrap_or(Status::OurFault.into())
+    signals::end_tidily();
+    let code = std::panic::catch_unwind(run).unwrap_or(Status::OurFault.into());
+    signals::end_if_signalled();
+    code
 }
 
 impl Command {
     fn run(self) -> ExitCode {
         let status = match self {
             Self::Run(run) => return run.run(ExitCode::from),
-            Self::Driver(install) => install.run(),
+            Self::Driver(driver) => driver.run(),
             Self::Listen(listen) => listen.run(),
             Self::Sim(sim) => sim.run(),
             Self::Check(check) => check.run(),
@@ -107,6 +118,8 @@ impl Command {
                 .map_or_else(|error| console::fail(Status::BadInput, error), |()| Status::Clean),
             Self::Merge(merge) => merge.run(),
             Self::Links(links) => links.run(),
+            Self::Install(install) => install.run(),
+            Self::Completions(completions) => completions.run(),
             Self::Doctor => doctor::run(),
         };
         status.into()

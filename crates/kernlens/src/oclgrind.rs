@@ -68,12 +68,9 @@ fn parse<C: Parser>(arguments: Vec<OsString>) -> Result<(C, RunOptions), Status>
     };
     let argument = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     let is_missing = error.get(ContextKind::InvalidValue).is_some_and(|value| value.to_string().is_empty());
-    let print = |text: String| {
-        console::print(|out| out.write_all(text.as_bytes())).map_or(Status::BadInput, |()| Status::Clean)
-    };
     Err(match error.kind() {
-        ErrorKind::DisplayHelp => print(error.to_string()),
-        ErrorKind::DisplayVersion => print(format!(
+        ErrorKind::DisplayHelp => console::answer(error.to_string()),
+        ErrorKind::DisplayVersion => console::answer(format!(
             "\nOclgrind {OCLGRIND_VERSION}\n\nThis is kernlens {}, standing in for it.\n\n",
             env!("CARGO_PKG_VERSION")
         )),

@@ -48,7 +48,9 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 fn read(path: &Path) -> Result<Profile, Failure> {
-    let profile = std::fs::read(path).map_err(|error| error.to_string()).and_then(|json| Profile::from_report(&json));
+    let profile = kernlens_system::read::bytes(path, kernlens_system::read::MAX_REPORT_SIZE)
+        .map_err(|error| error.to_string())
+        .and_then(|json| Profile::from_report(&json));
     profile.map_err(|reason| Failure::bad_input(format_args!("{}: {reason}", path.display())))
 }
 

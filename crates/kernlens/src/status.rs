@@ -58,9 +58,7 @@ impl From<kernlens_engine::Error> for Failure {
 impl From<BuildError> for Failure {
     fn from(error: BuildError) -> Self {
         match error {
-            BuildError::Unsupported(_) | BuildError::Internal(_) => {
-                Self { status: Status::OurFault, message: error.to_string() }
-            }
+            _ if error.is_ours() => Self { status: Status::OurFault, message: error.to_string() },
             BuildError::Invalid(log) => Self::bad_input(format_args!("Build failure:\n{log}")),
             _ => Self::bad_input(error),
         }

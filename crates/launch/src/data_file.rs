@@ -2,9 +2,10 @@
 
 use crate::element::Element;
 use kernlens_ir::Number;
+use kernlens_system::Staged;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriterBuilder};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
 const MAX_NPY_HEADER: u64 = 4096;
@@ -45,7 +46,11 @@ impl DataFile {
         if text.take_while(|&&byte| byte != b'}').filter(|byte| b"{[(".contains(byte)).count() > 2 {
             return refuse("it holds records, not numbers; save them as raw bytes, with `tofile`".into());
         }
-        let header = NpyHeader::from_reader(self.file.by_ref().take(MAX_NPY_HEADER));
+        let mut start = self.file.by_ref().take(MAX_NPY_HEADER);
+        let header = NpyHeader::from_reader(&mut start);
+        if header.is_err() && start.limit() == 0 {
+            return refuse(format!("its header passes the limit of {} KiB", MAX_NPY_HEADER >> 10));
+        }
         let header = header.map_err(|error| {
             io::Error::other(format!(
                 "it is not a valid .npy file: {}",
@@ -87,8 +92,8 @@ fn element_of(dtype: &DType) -> Option<Element> {
 }
 
 /// Creates the file, ready for its bytes.
-pub fn create(path: &Path, element: Element, shape: &[u64]) -> io::Result<impl Write> {
-    let mut file = io::BufWriter::new(File::create(path)?);
+pub fn create(path: &Path, element: Element, shape: &[u64]) -> io::Result<Staged> {
+    let mut file = Staged::new(path)?;
     if is_npy(path) {
         let kind = match element.number {
             Number::Signed => 'i',

@@ -15,7 +15,6 @@ use kernlens_engine::{Argument, Limits, NdRange};
 use kernlens_ir::{Kernel, Module};
 pub use output::Output;
 use scanner::Scanner;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 pub use writer::write_sim;
 
@@ -65,11 +64,8 @@ pub struct Arguments {
 impl SimFile {
     pub fn read(path: &Path) -> Result<Self, SimError> {
         let refuse = |message: String| SimError { line: None, message };
-        let mut bytes = Vec::new();
-        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_SIM_SIZE + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| refuse(format!("Unable to open simulator file. {error}")))? as u64 > MAX_SIM_SIZE {
-            return Err(refuse(format!("the file is larger than the limit of {} MiB", MAX_SIM_SIZE >> 20)));
-        }
+        let bytes = kernlens_system::read::bytes(path, MAX_SIM_SIZE)
+            .map_err(|error| refuse(format!("Unable to open simulator file. {error}")))?;
         if bytes.iter().take(64).any(|&byte| byte == 0) {
             return Err(refuse(
                 "this is not UTF-8 text; if it was saved as UTF-16 (\"Unicode\"), save it as UTF-8".into(),

@@ -53,7 +53,7 @@ impl Output {
         let shape = self.shape.clone().filter(|shape| shape.iter().product::<u64>() == count).unwrap_or(vec![count]);
         let saved = data_file::create(path, self.element, &shape).and_then(|mut file| {
             self.read(|_, bytes| file.write_all(bytes))?;
-            file.flush()
+            file.finish()
         });
         saved.map_err(|error| format!("cannot write `{}`: {error}", path.display()))
     }

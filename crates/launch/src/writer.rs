@@ -5,6 +5,7 @@ use crate::{VERSION, VERSION_DIRECTIVE};
 use kernlens_engine::image::{Addressing, Image, Sampler};
 use kernlens_engine::{Argument, BufferView, Launch};
 use kernlens_ir::{Number, Parameter, ParameterKind, Space};
+use kernlens_system::write_whole;
 use std::fmt::Write;
 use std::io;
 use std::path::Path;
@@ -33,9 +34,9 @@ pub fn write_sim(sim: &Path, program: &Path, build_options: &str, launch: &Launc
         let source = data.as_ref().map(|_| format!("file={file}"));
         let words: Vec<_> = source.into_iter().chain(words).collect();
         let _ = writeln!(text, "<{}>  # {}", words.join(" "), parameter.variable.name.escape_debug());
-        data.map_or(Ok(()), |data| std::fs::write(sim.with_file_name(file), data))?;
+        data.map_or(Ok(()), |data| write_whole(&sim.with_file_name(file), data))?;
     }
-    std::fs::write(sim, text)
+    write_whole(sim, text)
 }
 
 /// Of a scalar or a vector, or of a pointer to one.

@@ -58,7 +58,7 @@ fn figures(variant: &Value) -> Vec<Figure> {
 impl Baseline {
     /// From a `performance` document, or a report of `kernlens compile`.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let document: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|it| it.to_string())?;
+        let document: Value = serde_json::from_str(text).map_err(|it| it.to_string())?;
         let shaders = document.get(COMPILE_KEY).or(document.get("shaders")).map(list).unwrap_or_default();
         match shaders.iter().any(|shader| shader.get("variants").is_some()) {
             true => Ok(Self(shaders.to_vec())),

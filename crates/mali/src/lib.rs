@@ -39,7 +39,7 @@ impl From<BuildError> for Error {
                     None => Self::Source(log),
                 }
             }
-            BuildError::Unsupported(_) | BuildError::Internal(_) => Self::Ours(error.to_string()),
+            _ if error.is_ours() => Self::Ours(error.to_string()),
             _ => Self::Configuration(error.to_string()),
         }
     }

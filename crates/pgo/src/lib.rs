@@ -3,10 +3,10 @@
 //! They belong to a file's text, not to its path: a program that a host builds from a string has no path, and counts
 //! for an edited file would land on the wrong lines.
 
+use kernlens_system::{read, write_whole};
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 
 pub const DEFAULT_FILE: &str = "pgfi.out";
@@ -70,7 +70,7 @@ impl Profile {
     }
 
     fn load(path: &Path) -> io::Result<Self> {
-        let profile: Self = serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))
+        let profile: Self = serde_json::from_str(&read::text(path, read::MAX_REPORT_SIZE)?)
             .map_err(|error| io::Error::other(format!("kernlens's -Mpfi did not write it: {error}")))?;
         if profile.schema > SCHEMA {
             return Err(io::Error::other(format!("it has schema {}, which needs a newer kernlens", profile.schema)));
@@ -112,9 +112,7 @@ impl Profile {
             _ => Self::default(),
         };
         self.files.into_iter().for_each(|counts| all.add(counts));
-        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-        file.write_all((serde_json::to_string_pretty(&all)? + "\n").as_bytes())?;
-        Ok(file.persist(path).map(drop)?)
+        write_whole(path, serde_json::to_string_pretty(&all)? + "\n")
     }
 }
 

@@ -3,8 +3,7 @@
 use crate::shard::ShardRecord;
 use crate::{Finding, LaunchRecord, Report, junit, sarif, suppress};
 use serde::Serialize;
-use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// The version of the JSON format. Keys may be added within a version, but none is removed or changed.
@@ -93,9 +92,7 @@ impl ReportFile {
 
     /// The file appears whole or not at all.
     pub fn write(&self, report: &Report) -> io::Result<()> {
-        let mut file =
-            tempfile::Builder::new().permissions(std::fs::Permissions::from_mode(0o666)).tempfile_in(self.folder())?;
-        let mut out = BufWriter::new(&mut file);
+        let mut out = kernlens_system::Staged::new(&self.path)?;
         let views = || report.profile.as_ref().ok_or_else(|| io::Error::other("only a profile has this format"));
         match self.format {
             Format::Page => out.write_all(views()?.page.as_bytes())?,
@@ -118,7 +115,6 @@ impl ReportFile {
             Format::Junit => junit::write(report, &mut out)?,
             Format::Suppressions => out.write_all(suppress::baseline(report).as_bytes())?,
         }
-        out.into_inner().map_err(io::IntoInnerError::into_error)?;
-        file.persist(&self.path).map(drop).map_err(|failure| failure.error)
+        out.finish()
     }
 }

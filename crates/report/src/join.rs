@@ -2,6 +2,7 @@
 
 use crate::shard::{Progress, ShardRecord};
 use crate::{Finding, LaunchRecord, Report, SCHEMA};
+use kernlens_system::read;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 
@@ -26,13 +27,13 @@ impl Stored {
         struct Version {
             schema: u32,
         }
-        let bytes = std::fs::read(path).map_err(|error| format!("cannot read `{}`: {error}", path.display()))?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let json = read::text(path, read::MAX_REPORT_SIZE)
+            .map_err(|error| format!("cannot read `{}`: {error}", path.display()))?;
         let invalid = |error| format!("`{}` is not a JSON report of kernlens: {error}", path.display());
-        if serde_json::from_slice::<Version>(json).map_err(invalid)?.schema > SCHEMA {
+        if serde_json::from_str::<Version>(&json).map_err(invalid)?.schema > SCHEMA {
             return Err(format!("`{}` needs a newer kernlens", path.display()));
         }
-        Ok(Self { path: path.to_owned(), ..serde_json::from_slice(json).map_err(invalid)? })
+        Ok(Self { path: path.to_owned(), ..serde_json::from_str(&json).map_err(invalid)? })
     }
 
     /// Adds what came between two points. Fails if the report does not reach them.

@@ -28,7 +28,8 @@ pub struct Suppression {
 impl Suppression {
     pub fn read_all(path: &Path) -> Result<Vec<Self>, String> {
         let unreadable = |cause: String| format!("cannot read the suppressions in `{}`: {cause}", path.display());
-        let text = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
+        let text = kernlens_system::read::bytes(path, kernlens_system::read::MAX_LIST_SIZE)
+            .map_err(|error| unreadable(error.to_string()))?;
         if text.contains(&0) {
             return Err(unreadable("it is UTF-16 or not text; save it as UTF-8".into()));
         }

@@ -1,22 +1,23 @@
 //! Oclgrind's log. Scripts fail a run whose log is not empty, so it holds nothing but findings.
 
 use crate::Classic;
+use kernlens_system::Appender;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
 pub struct Log {
     /// Otherwise stderr.
-    file: Option<File>,
+    file: Option<Appender>,
     entries: usize,
     most: usize,
 }
 
 /// Several processes may share the file, so each entry is appended in one piece. The first empties it, or says that
 /// it cannot.
-fn open_log(path: &Path, empties: bool) -> Option<File> {
+fn open_log(path: &Path, empties: bool) -> Option<Appender> {
     let emptied = if empties { File::create(path).map(drop) } else { Ok(()) };
-    let file = emptied.and_then(|()| File::options().create(true).append(true).open(path));
+    let file = emptied.and_then(|()| Appender::open(path));
     if file.is_err() && empties {
         say(&format!("Oclgrind: Unable to open log file '{}'\n", path.display()));
     }
@@ -50,7 +51,7 @@ impl Log {
 
     /// For what does not count towards the limit.
     pub fn write(&mut self, text: &str) {
-        if self.file.as_mut().is_none_or(|file| file.write_all(text.as_bytes()).is_err()) {
+        if self.file.as_mut().is_none_or(|file| file.append(text.as_bytes()).is_err()) {
             say(text);
         }
     }

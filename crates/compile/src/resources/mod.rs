@@ -79,8 +79,8 @@ impl Report {
     }
 
     pub fn from_json(text: &str) -> Result<Self, String> {
-        let report: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| format!("it is not a report of `kernlens compile`: {error}"))?;
+        let report: Self =
+            serde_json::from_str(text).map_err(|error| format!("it is not a report of `kernlens compile`: {error}"))?;
         if report.schema > SCHEMA {
             return Err(format!("it has schema {}, which needs a newer kernlens", report.schema));
         }

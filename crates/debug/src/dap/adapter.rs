@@ -51,7 +51,7 @@ struct Adapter {
 
 /// Serves the editor on stdin and stdout until it leaves. `executable` is kernlens.
 pub fn serve(executable: PathBuf) -> io::Result<()> {
-    let folder = tempfile::Builder::new().prefix("kernlens-dap").tempdir()?;
+    let folder = kernlens_system::Scratch::new()?;
     let (socket, (news, inbox)) = (folder.path().join("socket"), mpsc::sync_channel(BACKLOG));
     let (listener, editor, sessions) = (UnixListener::bind(&socket)?, news.clone(), news.clone());
     spawn(move || {

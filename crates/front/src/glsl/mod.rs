@@ -18,6 +18,8 @@ use translate::{ALLOW_INCLUDES, RENAMED, Translation, Translator};
 const JOINED: &str = "stdin";
 /// Messages that only count the errors, or follow from the one before.
 const AFTERMATH: [&str; 3] = ["compilation terminated", "compilation errors.", "'#extension' : extra tokens"];
+/// glslang walks an expression by recursion, and crashes on one that is too long.
+const MAX_EXPRESSION_TOKENS: usize = 20_000;
 const ES_VERSIONS: [u32; 4] = [100, 300, 310, 320];
 
 pub struct Options<'a> {
@@ -54,6 +56,7 @@ struct Joined<'a> {
 /// The module has one kernel, which is the shader.
 pub fn build(sources: &[Source], options: &Options) -> Result<Build, BuildError> {
     let joined = Joined::new(sources, options.include_folders)?;
+    joined.check_expressions()?;
     let (Compiled { bytes, log }, translation) = match options.is_vulkan {
         true => (Run::start(&joined, &joined.for_vulkan(), options, Task::Vulkan)?.finish()?, None),
         false => compile_for_opengl(&joined, options).map(|(compiled, translation)| (compiled, Some(translation)))?,
@@ -97,10 +100,28 @@ impl<'a> Joined<'a> {
     fn new(sources: &'a [Source], include_folders: &[PathBuf]) -> Result<Self, BuildError> {
         let (mut text, mut starts, mut headers) = (String::new(), Vec::new(), Headers::new(include_folders, sources));
         for source in sources {
+            if [[0xff, 0xfe], [0xfe, 0xff]].iter().any(|mark| source.bytes.starts_with(mark)) {
+                let path = source.path.display();
+                return Err(BuildError::Invalid(format!("{path}:1: error: the file is UTF-16; save it as UTF-8")));
+            }
             starts.push(text.lines().count() as u32);
             text += &headers::plain_text(source);
         }
         Ok(Self { sources, text: headers.redirect(&text)?, starts, headers })
+    }
+
+    fn check_expressions(&self) -> Result<(), BuildError> {
+        let (mut line, mut length) = (1, 0);
+        for token in translate::tokens(&self.text) {
+            line += token.matches('\n').count() as u32;
+            let is_boundary = [";", ",", "{", "}", "#"].contains(&token);
+            length = if is_boundary { 0 } else { length + usize::from(!translate::is_blank(token)) };
+            if length > MAX_EXPRESSION_TOKENS {
+                let problem = format!("this expression passes the limit of {MAX_EXPRESSION_TOKENS} tokens");
+                return Err(BuildError::Invalid(format!("{}: error: {problem}", self.place(line))));
+            }
+        }
+        Ok(())
     }
 
     /// The file that a line of the text is from, and its line there.
@@ -155,6 +176,7 @@ impl<'a> Joined<'a> {
                 return None;
             }
             let (severity, rest) = (severity.to_lowercase(), rest.replace(RENAMED, ""));
+            let rest = rest.replace("memory exhausted", "this passes glslang's limit on nesting");
             let placed = rest.split_once(": ").and_then(|(place, text)| {
                 let (file, line) = place.rsplit_once(':')?;
                 let is_joined = file == JOINED || file.parse::<u32>().is_ok();

@@ -12,6 +12,7 @@ use kernlens_compile::flags::help;
 use kernlens_compile::resources::Report;
 use kernlens_compile::{Compiled, Product, Request, Target};
 use kernlens_front::{BuildOptions, Source};
+use kernlens_system::read;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -80,6 +81,11 @@ enum Format {
     Table,
     Json,
     None,
+}
+
+/// For its man page and completions.
+pub fn options() -> clap::Command {
+    Options::command()
 }
 
 pub fn percent(text: &str) -> Result<f64, &'static str> {
@@ -173,7 +179,8 @@ impl Options {
     fn build(&self, request: &Request, targets: &[Target], estimates: &mali::Estimates) -> Result<Status, Failure> {
         let bad_baseline =
             |path: &Path, reason| Failure::bad_input(format!("cannot compare with `{}`: {reason}", path.display()));
-        let read = |path| Report::from_json(&std::fs::read_to_string(path).map_err(|error| error.to_string())?);
+        let read =
+            |path| Report::from_json(&read::text(path, read::MAX_REPORT_SIZE).map_err(|error| error.to_string())?);
         let compared = self.baseline.as_ref().filter(|_| !targets.is_empty());
         let old = compared.map(|path| read(path).map_err(|it| bad_baseline(path, it))).transpose()?;
 

@@ -2,9 +2,8 @@
 
 use crate::console;
 use crate::status::Failure;
-use std::fs::Permissions;
+use kernlens_system::{Staged, write_whole};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub const STDOUT: &str = "-";
@@ -19,7 +18,7 @@ pub fn write_all(outputs: &[(PathBuf, Vec<u8>)], inputs: &[PathBuf]) -> Result<(
         if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == real)) {
             return Err(refuse(path, io::Error::other("it is an input")));
         }
-        let is_stream = path == Path::new(STDOUT) || path.exists() && !real.is_file() && !real.is_dir();
+        let is_stream = path == Path::new(STDOUT) || Staged::is_direct(path);
         if !is_stream && staged.iter().flatten().any(|(_, earlier)| *earlier == real) {
             return Err(refuse(path, io::Error::other("two outputs have this name")));
         }
@@ -31,23 +30,16 @@ pub fn write_all(outputs: &[(PathBuf, Vec<u8>)], inputs: &[PathBuf]) -> Result<(
     }
     for ((path, contents), staged) in outputs.iter().zip(staged) {
         match staged {
-            Some((file, real)) => file.persist(real).map(drop).map_err(|failure| failure.error),
+            Some((file, _)) => file.finish(),
             None if path == Path::new(STDOUT) => console::print(|out| out.write_all(contents)),
-            None => std::fs::write(path, contents),
+            None => write_whole(path, contents),
         }
         .map_err(|error| refuse(path, error))?;
     }
     Ok(())
 }
 
-fn stage(path: &Path, contents: &[u8]) -> io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-    if path.is_dir() {
-        return Err(io::ErrorKind::IsADirectory.into());
-    }
-    folder.metadata()?;
-    let made = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
-    // Its own message would name the temporary file.
-    let mut file = made.map_err(|error| io::Error::from(error.kind()))?;
-    file.write_all(contents).map(|()| file)
+fn stage(path: &Path, contents: &[u8]) -> io::Result<Staged> {
+    let mut file = Staged::new(path)?;
+    file.write_all(contents).and_then(|()| file.flush()).map(|()| file)
 }

@@ -6,6 +6,7 @@ use kernlens_mali::baseline::Baseline;
 use kernlens_mali::output::Extras;
 use kernlens_mali::{Api, Error, Job, Kind, Outcome, Report, Scale, Stage, TripCount, TripCounts};
 use kernlens_pgo::Profile;
+use kernlens_system::read;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -152,7 +153,7 @@ fn bad_baseline(path: &Path, reason: impl std::fmt::Display) -> Failure {
 }
 
 pub fn read_baseline(path: &Path) -> Result<Baseline, Failure> {
-    let text = std::fs::read_to_string(path).map_err(|error| bad_baseline(path, error))?;
+    let text = read::text(path, read::MAX_REPORT_SIZE).map_err(|error| bad_baseline(path, error))?;
     Baseline::parse(&text).map_err(|reason| bad_baseline(path, reason))
 }
 

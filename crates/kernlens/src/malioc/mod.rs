@@ -10,7 +10,6 @@ use kernlens_front::{BuildOptions, Source};
 use kernlens_mali::output::{self, catalogue, classic, json};
 use kernlens_mali::{CORES, Error, Outcome};
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -137,12 +136,9 @@ fn read_source(path: &Path) -> Result<Source, Failure> {
     if path != Path::new("-") {
         return Ok(Source::read(path)?);
     }
-    let mut bytes = Vec::new();
-    let read = std::io::stdin().take(kernlens_front::MAX_SOURCE_SIZE + 1).read_to_end(&mut bytes);
-    match read.map_err(|error| Failure::bad_input(format_args!("cannot read standard input: {error}")))? as u64 {
-        ..=kernlens_front::MAX_SOURCE_SIZE => Ok(Source::from_text("<stdin>", bytes)),
-        _ => Err(Failure::bad_input("standard input is larger than the limit for a source")),
-    }
+    let bytes = kernlens_system::read::stream(std::io::stdin(), kernlens_front::MAX_SOURCE_SIZE)
+        .map_err(|error| Failure::bad_input(format_args!("cannot read standard input: {error}")))?;
+    Ok(Source::from_text("<stdin>", bytes))
 }
 
 impl CommandLine {
@@ -203,7 +199,7 @@ impl CommandLine {
         if self.files.iter().any(is_input) {
             return Err(Failure::bad_input(format_args!("the report would overwrite the input `{}`", path.display())));
         }
-        std::fs::write(path, text)
+        kernlens_system::write_whole(path, text)
             .map_err(|it| Failure::bad_input(format_args!("cannot write `{}`: {it}", path.display())))
     }
 }

@@ -34,8 +34,8 @@ impl<'a> Collector<'a> {
         Ok(Self { session: Session::new(&options.checks, profiling)?, setup, line, launched, trials, leaks, log })
     }
 
-    /// Takes in all that is there, up to a [`Record::End`].
-    pub fn read(&mut self, journal: &mut impl BufRead) -> io::Result<()> {
+    /// Takes in all that is there, up to a [`Record::End`], and returns whether it met one.
+    pub fn read(&mut self, journal: &mut impl BufRead) -> io::Result<bool> {
         while journal.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
             match serde_json::from_slice(&std::mem::take(&mut self.line))? {
                 Record::Launch(launch) => {
@@ -56,10 +56,10 @@ impl<'a> Collector<'a> {
                     let status = if is_ours { Status::OurFault } else { Status::BadInput };
                     self.session.take_failure(Failure { status, message });
                 }
-                Record::End => break,
+                Record::End => return Ok(true),
             }
         }
-        Ok(())
+        Ok(false)
     }
 
     fn take_excused(&mut self, finding: Finding) {

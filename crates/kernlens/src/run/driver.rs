@@ -3,27 +3,28 @@
 use crate::console;
 use crate::status::Status;
 use clap::Args;
+use kernlens_system::write_whole;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-static LIBRARY: &[u8] = kernlens_macros::shared_library!("kernlens_opencl");
+pub static DRIVER: &[u8] = kernlens_macros::shared_library!("kernlens_opencl");
 
+pub const DRIVER_NAME: &str = "libkernlens_opencl.so";
 /// Of the library, and of the file that makes a loader find it.
-pub const OWN_NAMES: [&str; 2] = ["libkernlens_opencl.so", "kernlens.icd"];
+pub const OWN_NAMES: [&str; 2] = [DRIVER_NAME, "kernlens.icd"];
 /// Under this name the library has Oclgrind's defaults and variables.
 pub const OCLGRIND_NAMES: [&str; 2] = ["liboclgrind-rt-icd.so", "oclgrind.icd"];
 
 pub fn write(folder: &Path, [library, icd]: [&str; 2]) -> io::Result<()> {
     let library = folder.join(library);
     // A program may have the old one loaded, so it is replaced rather than overwritten.
-    let fresh = library.with_extension("new");
-    fs::write(&fresh, LIBRARY).and_then(|()| fs::rename(&fresh, &library))?;
-    fs::write(folder.join(icd), [library.as_os_str().as_bytes(), b"\n"].concat())
+    write_whole(&library, DRIVER)?;
+    write_whole(&folder.join(icd), [library.as_os_str().as_bytes(), b"\n"].concat())
 }
 
 #[derive(Args)]
-pub struct Install {
+pub struct WriteDriver {
     /// The folder that takes the library, its .icd file and a link to this executable
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -33,7 +34,7 @@ pub struct Install {
     oclgrind: bool,
 }
 
-impl Install {
+impl WriteDriver {
     pub fn run(self) -> Status {
         match self.install() {
             Ok(folder) => {

@@ -5,8 +5,11 @@ use super::driver::OCLGRIND_NAMES;
 use super::options::DeviceOptions;
 use crate::status::{Failure, Status};
 use clap::Parser;
+use kernlens_system::linux;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-use std::io::{self, Write};
+use std::io::{self, BufReader, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::parent_id;
 use std::path::PathBuf;
 
 const OPTIONS_VARIABLE: &str = "KERNLENS_OPTIONS";
@@ -42,11 +45,21 @@ fn serve(is_classic: bool) -> Result<Status, Failure> {
     let mut collector = Collector::new(&options, &setup)?;
     let mut converse = || {
         // The program's end is what ends the listener, so that the summary is written after a Ctrl-C too.
+        crate::signals::outlive();
         for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
             signal_hook::flag::register(signal, std::sync::Arc::default())?;
         }
-        writeln!(io::stdout(), "{}", serde_json::to_string(&setup)?)?;
-        collector.read(&mut io::stdin().lock())
+        let (program, spare) = (parent_id(), linux::memory_file(&[])?);
+        let path = format!("/proc/{}/fd/{}", std::process::id(), spare.as_raw_fd());
+        writeln!(io::stdout(), "{}", serde_json::to_string(&(&setup, path))?)?;
+        let mut has_ended = collector.read(&mut io::stdin().lock())?;
+        let mut spare = BufReader::new(spare);
+        while !has_ended {
+            let has_died = parent_id() != program;
+            has_ended = collector.read(&mut spare)? || has_died;
+            std::thread::sleep(super::PAUSE);
+        }
+        io::Result::Ok(())
     };
     converse().map_err(|error| Failure { status: Status::OurFault, message: format!("results were lost: {error}") })?;
     Ok(collector.conclude())

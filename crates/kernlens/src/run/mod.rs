@@ -9,8 +9,9 @@ mod options;
 use crate::status::{Failure, Status};
 use clap::Args;
 use collector::Collector;
-pub use driver::Install;
+pub use driver::{DRIVER, DRIVER_NAME, WriteDriver};
 use kernlens_device::{RUN_VARIABLE, Record, Setup};
+use kernlens_system::{Scratch, linux};
 pub use listener::Listen;
 use options::DeviceOptions;
 use std::ffi::OsString;
@@ -63,14 +64,20 @@ impl Run {
 
 /// Returns the command's status, as a shell would show it.
 fn launch(words: &[OsString], setup: &Setup, collector: &mut Collector) -> Result<u8, Failure> {
-    let unwritable = |error| Failure::bad_input(format_args!("cannot write to the temporary folder: {error}"));
-    let temporary = std::path::absolute(std::env::temp_dir()).map_err(unwritable)?;
-    let folder = tempfile::Builder::new().prefix("kernlens-").tempdir_in(temporary).map_err(unwritable)?;
+    let heading = if setup.options.classic.is_some() { "[Oclgrind] Failed to launch target application\n" } else { "" };
+    let cannot_run = |error| Failure::bad_input(format_args!("{heading}cannot run `{}`: {error}", words[0].display()));
+    let relay = child::Relay::new().map_err(cannot_run)?;
+    let unwritable = |error| Failure::bad_input(Scratch::complaint(error));
+    let folder = Scratch::new().map_err(unwritable)?;
     let path = folder.path();
+    if linux::forbids_code(path) {
+        return Err(Failure::bad_input("the temporary folder is mounted with `noexec`; TMPDIR names another"));
+    }
     let json = serde_json::to_vec(setup)
         .map_err(|error| Failure::bad_input(format_args!("an option is not UTF-8: {error}")))?;
     driver::write(path, driver::OWN_NAMES)
         .and_then(|()| fs::write(path.join(Setup::FILE), json))
+        .and_then(|()| fs::write(path.join(Record::SEAL), ""))
         .map_err(unwritable)?;
     let mut journal = BufReader::new(File::create_new(path.join(Record::FILE)).map_err(unwritable)?);
 
@@ -82,18 +89,21 @@ fn launch(words: &[OsString], setup: &Setup, collector: &mut Collector) -> Resul
     }
     // PyOpenCL would ask which device to use, and its cache would bypass `--build-options`.
     command.env("PYOPENCL_CTX", "0").env("PYOPENCL_NO_CACHE", "1");
-    let heading = if setup.options.classic.is_some() { "[Oclgrind] Failed to launch target application\n" } else { "" };
-    let child = child::Child::start(command)
-        .map_err(|error| Failure::bad_input(format_args!("{heading}cannot run `{}`: {error}", words[0].display())))?;
-    loop {
+    let child = relay.start(command).map_err(cannot_run)?;
+    let mut lost = None;
+    let status = loop {
         let status = child.wait(PAUSE);
-        if let Err(error) = collector.read(&mut journal) {
-            collector
-                .session
-                .take_failure(Failure { status: Status::OurFault, message: format!("results were lost: {error}") });
-        }
+        lost = collector.read(&mut journal).err().or(lost);
         if let Some(status) = status {
-            return Ok(status);
+            break status;
         }
+    };
+    if !path.join(Record::SEAL).exists() {
+        let advice = "the temporary folder was full, or was removed; TMPDIR names another";
+        collector.session.take_failure(Failure::bad_input(format_args!("results were lost: {advice}")));
+    } else if let Some(error) = lost {
+        let message = format!("results were lost: {error}");
+        collector.session.take_failure(Failure { status: Status::OurFault, message });
     }
+    Ok(status)
 }

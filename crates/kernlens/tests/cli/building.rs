@@ -76,6 +76,7 @@ fn the_doctor_says_what_is_there_and_what_is_missing() {
     let folder = Folder::new();
     let healthy = folder.finish(folder.command(KERNLENS).arg("doctor").output());
     assert!(healthy.expect(0, "").stdout.contains("test build    ok"));
+    assert!(healthy.stdout.contains("\nflang  ") && healthy.stdout.contains("/libomp.so"));
     let ill = folder.finish(folder.command(KERNLENS).arg("doctor").env("KERNLENS_LLVM", "nowhere").output());
     assert!(ill.expect(2, "").stdout.contains("micromamba create"));
 }
