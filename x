@@ -14,6 +14,8 @@ usage: ./x COMMAND
   survive  try every limit and every fault; see docs/faults.md
   bare     score `kernlens check` on the sources of the shared cases; see docs/check.md
   soak     compare 5,000 random kernels with PoCL, and test the built-ins on many more values
+  fuzz     fuzz each parser for ten minutes; see docs/robustness.md
+  mutants  run 5,000 wrong kernels, made from valid ones; see docs/robustness.md
   inputs   run the shared cases from each producer's SPIR-V and bitcode; see docs/inputs.md
   targets  compile the workloads for every target, run their x86 objects and time the compiler
   nvidia   check and time their PTX beside NVIDIA's own compiler; needs a GPU and its OpenCL driver
@@ -133,6 +135,21 @@ soak() {
   compare_with_pocl 5000
 }
 
+fuzz() {
+  build
+  need_compilers
+  need_packages g++ clang-15 llvm-spirv-15
+  has cargo-fuzz || cargo install --locked cargo-fuzz --version '^0.13'
+  python3 -B tests/robustness/fuzz.py "$KERNLENS" "$@"
+}
+
+run_mutants() {
+  build
+  need_packages valgrind
+  [ ! -d "$SHARED/cases" ] || set -- "$SHARED/cases" "$@"
+  python3 -B tests/robustness/mutants.py "$KERNLENS" --valgrind 10 "$@"
+}
+
 test_protocols() {
   has npm || apt_install nodejs npm
   say "the debug adapter and SARIF, with other people's clients"
@@ -176,6 +193,8 @@ run_tests() {
   run_pytest -m 'not slow'
   test_protocols
   compare_with_pocl 40
+  say "a few wrong kernels"
+  python3 -B tests/robustness/mutants.py "$KERNLENS" --count 50
   if [ -d "$SHARED/cases" ]; then
     say "the shared cases"
     python3 -B "$SHARED/tools/score_cases.py" "$KERNLENS"
@@ -270,6 +289,8 @@ case "${1:-}" in
   survive) build; KERNLENS_SAMPLES=40 run_pytest tests/survival ;;
   bare) build; python3 -B bench/check_cases.py "$KERNLENS" "${2:-$SHARED/cases}" ;;
   soak) soak ;;
+  fuzz) fuzz "${@:2}" ;;
+  mutants) run_mutants "${@:2}" ;;
   inputs) compare_inputs "${2:-}" ;;
   targets | nvidia) on_workloads "$@" ;;
   clients) compare_clients "${@:2}" ;;

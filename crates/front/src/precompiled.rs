@@ -17,7 +17,8 @@ pub fn write(module: &Module) -> Vec<u8> {
     frame(VERSION, &payload)
 }
 
-fn frame(version: u32, payload: &[u8]) -> Vec<u8> {
+/// Puts the header before a module that is in CBOR.
+pub fn frame(version: u32, payload: &[u8]) -> Vec<u8> {
     let (length, checksum) = (payload.len() as u64, blake3::hash(payload));
     [&MAGIC[..], &version.to_le_bytes(), &length.to_le_bytes(), checksum.as_bytes(), payload].concat()
 }

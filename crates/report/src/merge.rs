@@ -35,7 +35,7 @@ impl Merged {
         let index =
             *self.index.entry((finding.kind, finding.kernel.clone(), places, message)).or_insert(self.findings.len());
         if let Some(known) = self.findings.get_mut(index) {
-            known.count += finding.count;
+            known.count = known.count.saturating_add(finding.count);
             known.count_is_lower_bound |= finding.count_is_lower_bound;
             return None;
         }

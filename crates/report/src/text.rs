@@ -94,7 +94,7 @@ fn snippet<'a>(mut places: Vec<(usize, &'a Location)>) -> Snippet<'a, annotate_s
             start + source.char_indices().nth(column.saturating_sub(1) as usize).map_or(source.len(), |(byte, _)| byte)
         };
         let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-        annotations.push(kind.span(byte(place.column)..byte(place.end_column)).label(&place.label));
+        annotations.push(kind.span(byte(place.column)..byte(place.end_column.max(place.column))).label(&place.label));
     }
     Snippet::source(text).path(&first.file).line_start(first.line as usize).annotations(annotations)
 }
