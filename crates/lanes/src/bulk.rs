@@ -1,7 +1,7 @@
 //! Whole-register work that is not an operation of the program.
 
 #[cfg(target_arch = "x86_64")]
-use crate::masked::{Avx512, keep_equal};
+use crate::masked::{Avx2, Avx512, keep_equal};
 use crate::storage::Lane;
 use crate::{Block, CHUNK, Input, Mask, Width, dispatch, lanes_of, lanes_of_mut, next_chunk};
 
@@ -36,15 +36,13 @@ pub fn blend(out: &mut [Block], input: Input, mask: &Mask, width: Width) {
     if let Some(avx512) = Avx512::detect() {
         return avx512.blend(out, input, mask, width);
     }
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = Avx2::detect() {
+        return avx2.blend(out, input, mask, width);
+    }
     match width {
-        Width::Narrow => dispatch(
-            #[inline(always)]
-            || run::<u32>(out, input, mask),
-        ),
-        Width::Wide => dispatch(
-            #[inline(always)]
-            || run::<u64>(out, input, mask),
-        ),
+        Width::Narrow => run::<u32>(out, input, mask),
+        Width::Wide => run::<u64>(out, input, mask),
     }
 }
 

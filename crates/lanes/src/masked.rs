@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::{Block, Input, Isa, Mask, Width};
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{cast, cast_slice, cast_slice_mut};
 use std::arch::x86_64::*;
 
 /// Keeps the lanes whose 32-bit value is `wanted`, or with `flip` set to all ones, the others.
@@ -22,11 +22,19 @@ pub fn keep_equal(values: &[Block], wanted: u32, flip: u16, mask: &mut Mask) {
             _mm_movemask_epi8(_mm_packs_epi16(halves.0, halves.1)) as u16
         });
     }
-    match Avx512::detect() {
+    #[target_feature(enable = "avx2")]
+    fn avx2(values: &[Block], wanted: u32, flip: u16, mask: &mut Mask) {
+        let wanted = _mm256_set1_epi32(wanted as i32);
+        let equal = |half| _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(half, wanted))) as u16;
+        keep_words(cast_slice::<_, [__m256i; 2]>(values), flip, mask, |&[low, high]| equal(low) | equal(high) << 8);
+    }
+    match Isa::current() {
         // SAFETY: the processor has the feature.
-        Some(_) => unsafe { avx512(values, wanted, flip, mask) },
+        Isa::Avx512 => unsafe { avx512(values, wanted, flip, mask) },
+        // SAFETY: likewise.
+        Isa::Avx2 => unsafe { avx2(values, wanted, flip, mask) },
         // SAFETY: every x86-64 processor has SSE2.
-        None => unsafe { sse2(values, wanted, flip, mask) },
+        Isa::Portable => unsafe { sse2(values, wanted, flip, mask) },
     }
 }
 
@@ -41,6 +49,67 @@ fn keep_words<C>(chunks: &[C], flip: u16, mask: &mut Mask, test: impl Fn(&C) -> 
         *word &= kept(chunks);
     }
     words.next().into_iter().for_each(|word| *word &= kept(rest));
+}
+
+/// Proof that the processor has AVX2.
+#[derive(Clone, Copy)]
+pub struct Avx2(());
+
+impl Avx2 {
+    #[inline(always)]
+    pub fn detect() -> Option<Self> {
+        (Isa::current() >= Isa::Avx2).then_some(Self(()))
+    }
+
+    /// See [`crate::blend`].
+    #[inline]
+    pub fn blend(self, out: &mut [Block], input: Input, mask: &Mask, width: Width) {
+        #[target_feature(enable = "avx2")]
+        fn run(out: &mut [Block], input: Input, mask: &Mask, width: Width) {
+            match width {
+                Width::Narrow => each::<2>(out, input, mask, |bits| _mm256_set1_epi32(bits as i32)),
+                Width::Wide => each::<4>(out, input, mask, |bits| _mm256_set1_epi64x(bits as i64)),
+            }
+        }
+        #[target_feature(enable = "avx2")]
+        #[inline]
+        fn each<const N: usize>(out: &mut [Block], input: Input, mask: &Mask, spread: impl Fn(u64) -> __m256i) {
+            let out = cast_slice_mut::<_, __m256i>(out).as_chunks_mut::<N>().0.iter_mut().zip(mask.chunks());
+            let choose = |out: &mut [__m256i; N], new: [__m256i; N], lanes: u16| {
+                crate::next_chunk();
+                for ((out, new), signs) in out.iter_mut().zip(new).zip(signs::<N>(lanes)) {
+                    *out = cast(_mm256_blendv_ps(cast(*out), cast(new), cast(signs)));
+                }
+            };
+            match input {
+                Input::Same(bits) => out.for_each(|(out, &lanes)| choose(out, [spread(bits); N], lanes)),
+                Input::Lanes(new) => {
+                    let new = cast_slice::<_, __m256i>(new).as_chunks().0;
+                    out.zip(new).for_each(|((out, &lanes), &new)| choose(out, new, lanes));
+                }
+            }
+        }
+        /// For a chunk that takes `N` vectors: each 32 bits of them with their lane's bit as the sign.
+        #[target_feature(enable = "avx2")]
+        #[inline]
+        fn signs<const N: usize>(lanes: u16) -> [__m256i; N] {
+            let shifts: [[u32; 8]; N] = const {
+                let (mut shifts, mut word) = ([[0; 8]; N], 0);
+                while word < 8 * N {
+                    shifts[word / 8][word % 8] = 31 - (word * 2 / N) as u32;
+                    word += 1;
+                }
+                shifts
+            };
+            let (mut signs, lanes) = ([_mm256_setzero_si256(); N], _mm256_set1_epi32(lanes.into()));
+            for (signs, shifts) in signs.iter_mut().zip(shifts) {
+                *signs = _mm256_sllv_epi32(lanes, cast(shifts));
+            }
+            signs
+        }
+        // SAFETY: `self` proves that the processor has the feature.
+        unsafe { run(out, input, mask, width) }
+    }
 }
 
 /// Proof that the processor has AVX-512.

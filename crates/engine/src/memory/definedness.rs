@@ -61,6 +61,15 @@ impl Definedness {
         words_of(range).all(|(word, bits)| self.bits.words()[word as usize].load(Relaxed) & bits == bits)
     }
 
+    /// Like [`Self::is_set`] for a scalar at each of many offsets, but false also if one lies in two words.
+    #[inline(always)]
+    pub fn are_set(&self, offsets: impl Iterator<Item = u64>, size: u32) -> bool {
+        let words = self.bits.words();
+        let found =
+            offsets.fold(u64::MAX, |all, offset| all & words[offset as usize / 64].load(Relaxed) >> (offset % 64));
+        found.trailing_ones() >= size
+    }
+
     #[inline(always)]
     pub fn is_unset(&self, range: Range<u64>) -> bool {
         words_of(range).all(|(word, bits)| self.word(word) & bits == 0)

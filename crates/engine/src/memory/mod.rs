@@ -12,6 +12,7 @@ mod trace;
 
 use crate::plan::{ObjectId, Site};
 pub use buffer::{Buffer, Contents};
+pub use definedness::Definedness;
 pub use local::Local;
 pub use pointers::{Holder, Provenance, StoredPointers};
 pub use private::Private;

@@ -4,7 +4,35 @@
 use super::graph::{Action, Graph, Node};
 use super::reach::Reach;
 use super::{ObjectId, Provider};
+use crate::Argument;
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// The arguments that share a buffer with another, which `restrict` may forbid. The last bit is for all later ones.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Aliased(u64);
+
+impl Aliased {
+    pub fn among(arguments: &[Argument]) -> Self {
+        let buffers = || {
+            arguments.iter().enumerate().filter_map(|(index, argument)| match argument {
+                Argument::Buffer(view) => Some((index, &view.buffer)),
+                _ => None,
+            })
+        };
+        let shared = buffers()
+            .filter(|&(index, buffer)| buffers().any(|(other, theirs)| other != index && Arc::ptr_eq(buffer, theirs)));
+        Self(shared.fold(0, |bits, (index, _)| bits | Self::bit(index)))
+    }
+
+    fn bit(argument: usize) -> u64 {
+        1 << argument.min(63)
+    }
+
+    fn has(self, argument: usize) -> bool {
+        self.0 & Self::bit(argument) != 0
+    }
+}
 
 /// For one object, the promises under which it is accessed through their pointer, otherwise, and written.
 #[derive(Clone, Copy, Default)]
@@ -20,12 +48,12 @@ impl Claims {
     }
 }
 
-pub fn keep_contested(graph: &mut Graph, reach: &Reach, arguments_alias: bool) {
+pub fn keep_contested(graph: &mut Graph, reach: &Reach, aliased: Aliased) {
     // Arguments that may be one buffer count as one object, under the id of none.
     let is_merged: Vec<_> = graph
         .objects
         .iter()
-        .map(|object| arguments_alias && matches!(object.provider, Provider::Parameter(_)))
+        .map(|object| matches!(object.provider, Provider::Parameter(index) if aliased.has(index)))
         .collect();
     let objects = |node: &Node| {
         reach.of(node.inputs[0]).objects.clone().into_iter().map(|id| if is_merged[id as usize] { 0 } else { id })

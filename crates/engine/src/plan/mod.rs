@@ -15,14 +15,14 @@ mod reach;
 mod step;
 mod tidy;
 
-use crate::{Argument, Assumptions, Control, Error, Interests, Launch, Settings};
+use crate::{Assumptions, Control, Error, Interests, Launch, Settings};
+use aliases::Aliased;
 use cranelift_entity::PrimaryMap;
 pub use graph::{Action, FloatCheck, FloatSource, ImageAccess, Node, Preset, Probe, Reg};
 use kernlens_evidence::Kind;
 use kernlens_ir::{Frame, FrameData, Function, GlobalId, Kernel, Module, Position, Variable, passes};
 use kernlens_lanes::Width;
 pub use reach::Usage;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 pub use step::{Compute, Edge, Motion, Move, Request, Step};
 
@@ -84,8 +84,7 @@ pub struct Object {
 /// What a plan is made for, beyond its kernel.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Variant {
-    /// Whether two arguments are views of one buffer, which `restrict` may forbid.
-    pub arguments_alias: bool,
+    pub aliased: Aliased,
     pub checks_floats: bool,
     pub assumptions: Assumptions,
     /// Whether built-ins of several steps are computed in `double`, which gives Oclgrind's last bit.
@@ -96,17 +95,8 @@ pub struct Variant {
 
 impl Variant {
     pub fn of(launch: &Launch, settings: &Settings, control: &Control) -> Self {
-        let buffers = || {
-            launch
-                .arguments
-                .iter()
-                .filter_map(|argument| if let Argument::Buffer(view) = argument { Some(&view.buffer) } else { None })
-        };
-        let arguments_alias = buffers()
-            .enumerate()
-            .any(|(index, buffer)| buffers().take(index).any(|earlier| Arc::ptr_eq(buffer, earlier)));
         Self {
-            arguments_alias,
+            aliased: Aliased::among(launch.arguments),
             checks_floats: settings.checks.has(Kind::FpException),
             assumptions: settings.assumptions,
             rounds_once: settings.is_classic,
@@ -168,7 +158,7 @@ impl Plan {
         let mut graph = lower::lower(module, kernel, &functions, variant)?;
         tidy::tidy(&mut graph);
         let reach = reach::Reach::find(&graph);
-        aliases::keep_contested(&mut graph, &reach, variant.arguments_alias);
+        aliases::keep_contested(&mut graph, &reach, variant.aliased);
         let ordering = ordering::examine(&mut graph);
         let enqueues = graph.nodes().any(|node| matches!(node.action, Action::Device(_)));
         reach.note_usage(&mut graph);

@@ -11,6 +11,12 @@ kernel void reading_through_both_is_allowed(global int *restrict a, global int *
   out[i] = a[i] * b[i];
 }
 
+// launch: 1 / 1 <size=4 fill=5> <same=a> <size=8 range=1:1:2 dump> <same=out>
+// gives: 12 2
+kernel void two_pairs(const global int *a, const global int *b, global int *restrict out, const global int *in) {
+  out[0] = *a + *b + in[1 - BUG]; // expect: restrict-alias
+}
+
 // launch: 2 / 2 <size=32 range=1:1:8 dump>
 // gives: 4 6 3 4 12 14 7 8
 void accumulate(global int *restrict total, global int *restrict part) {

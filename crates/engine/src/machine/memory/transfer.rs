@@ -5,7 +5,7 @@ use crate::Buffer;
 use crate::batch::Offsets;
 use crate::findings::Key;
 use crate::machine::Machine;
-use crate::memory::{Local, Origin, Snapshot, Unset, ones};
+use crate::memory::{Definedness, Local, Origin, Snapshot, Unset, ones};
 use crate::plan::Reg;
 use crate::stage::{Home, Stage};
 use kernlens_evidence::{Kind, Usage};
@@ -80,11 +80,33 @@ impl Machine<'_> {
         if bounds.end - bounds.start <= 64 * self.active.count as u64 && defined.is_set(bounds) {
             return true;
         }
+        if self.are_lanes_set(defined, target, shift, size) {
+            return true;
+        }
         let mut is_set = true;
         target
             .offsets(&self.registers, shift)
             .for_each_run(size.into(), &self.active, &self.geometry, |run| is_set &= defined.is_set(run));
         is_set
+    }
+
+    /// A quick test for lanes that lie apart. It may say no though they are set.
+    #[inline(always)]
+    fn are_lanes_set(&self, defined: &Definedness, target: &Target, shift: u64, size: u32) -> bool {
+        let lanes = self.active.first..self.active.last + 1;
+        match target.offsets(&self.registers, shift) {
+            Offsets::Affine { strides, .. } if strides[0].unsigned_abs() <= size => false,
+            offsets if !self.active.is_unbroken() => {
+                defined.are_set(self.active.mask.iter().map(|lane| offsets.at(lane, &self.geometry)), size)
+            }
+            Offsets::Affine { base, strides } if self.geometry.is_linear(strides) => {
+                defined.are_set(lanes.map(|lane| (base + lane as i64 * i64::from(strides[0])) as u64), size)
+            }
+            Offsets::Listed { addresses, bias } => {
+                defined.are_set(addresses[lanes].iter().map(|address| address.wrapping_sub(bias)), size)
+            }
+            offsets => defined.are_set(lanes.map(|lane| offsets.at(lane, &self.geometry)), size),
+        }
     }
 
     #[inline(never)]
@@ -276,7 +298,11 @@ impl Machine<'_> {
             }
             None => {}
         }
-        if let Some(defined) = buffer.partly_set() {
+        // Local memory is mostly written many times over.
+        let is_rewritten = |defined: &Definedness| {
+            matches!(target.object.home, Home::Local(_)) && self.are_lanes_set(defined, target, shift, size)
+        };
+        if let Some(defined) = buffer.partly_set().filter(|defined| !is_rewritten(defined)) {
             let (is_shared, mut newly_set) = (self.is_contested(target.object.home), 0);
             offsets.for_each_run(size.into(), &self.active, &self.geometry, |run| {
                 newly_set += defined.set(run, is_shared)
