@@ -65,7 +65,7 @@ def use(prefix: Path, home: str, work: Path) -> None:
     (work / "read-only").mkdir(0o555)
     (work / "tmp").mkdir()
     line = ["env", "-i", f"PATH={prefix}/bin:/usr/bin:/bin", f"TMPDIR={work}/tmp"]
-    line += [] if home == "unset" else [f"HOME={work / home}"]
+    line += {"missing": [f"HOME={work}/read-only/gone"], "read-only": [f"HOME={work}/read-only"], "unset": []}[home]
     line += ["sh", "use.sh"]
     if os.geteuid() == 0:
         output("chown", "-R", f"{NOBODY}", work)
@@ -73,7 +73,7 @@ def use(prefix: Path, home: str, work: Path) -> None:
         if subprocess.run(["unshare", "-m", "true"]).returncode == 0:
             line = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs hidden "$0" && exec "$@"', str(CHECKOUT), *line]
     subprocess.run(line, cwd=work, check=True)
-    assert not (work / "missing").exists()
+    assert list((work / "tmp").iterdir()) == []
 
 
 # A build for real is slow enough that trying every home adds little.

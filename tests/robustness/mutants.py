@@ -57,7 +57,11 @@ class Brood:
 
     def run(self, mutants: list[Mutant], turn: int, is_watched: bool = False) -> tuple[str, str]:
         """The outcome and stderr. Threads and instruction sets take turns."""
-        flags = [*self.original.flags, f"--timeout={TIMEOUT * (10 if is_watched else 1)}", f"--num-threads={1 + turn % 2}"]
+        flags = [
+            *self.original.flags,
+            f"--timeout={TIMEOUT * (10 if is_watched else 1)}",
+            f"--num-threads={1 + turn % 2}",
+        ]
         command = [str(self.kernlens), "sim", *flags, *(f"{it.launch.kernel}.sim" for it in mutants)]
         caps = ["timeout", "--signal=KILL", str(WALL_SECONDS), "prlimit", f"--cpu={CPU_SECONDS * len(mutants)}"]
         variables = {"KERNLENS_CACHE_DIR": "cache", "KERNLENS_SIMD": ["best", "avx2", "portable"][turn % 3]}

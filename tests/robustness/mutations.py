@@ -91,12 +91,18 @@ def constant(text: str, random: Random) -> str:
 
 def argument(text: str, random: Random) -> str:
     """Of a built-in that takes addresses, counts or the numbers of work-items."""
-    calls = list(re.finditer(r"\b(?:vload|vstore|async_|atom|sub_group|work_group|read_|write_|shuffle|wait)\w*\(", text))
+    calls = list(
+        re.finditer(r"\b(?:vload|vstore|async_|atom|sub_group|work_group|read_|write_|shuffle|wait)\w*\(", text)
+    )
     if not calls:
         return text
     start = random.choice(calls).end() - 1
     end = closing(text, start)
-    ends = [at for at in range(start, end) if text[at] == "," and text.count("(", start, at) == text.count(")", start, at) + 1]
+    ends = [
+        at
+        for at in range(start, end)
+        if text[at] == "," and text.count("(", start, at) == text.count(")", start, at) + 1
+    ]
     at = random.choice([*ends, end])
     return put(text, random, at, at, [" + $", " - 1", " + 1"])
 
@@ -104,7 +110,9 @@ def argument(text: str, random: Random) -> str:
 def statement(text: str, random: Random) -> str:
     if random.random() < 0.5:
         return replace(text, random, r"(?<=[\w\]]) = [^;,\n]*(?=;\n)", [""])
-    return replace(text, random, STATEMENT, [f"if ({IDS[3]}) @", "@ @", f"while ({IDS[3]}) @", f"if ({IDS[3]}) return; @"])
+    return replace(
+        text, random, STATEMENT, [f"if ({IDS[3]}) @", "@ @", f"while ({IDS[3]}) @", f"if ({IDS[3]}) return; @"]
+    )
 
 
 KINDS: list[Callable[[str, Random], str]] = [
@@ -115,7 +123,7 @@ KINDS: list[Callable[[str, Random], str]] = [
 
 def mutate(source: str, random: Random) -> tuple[str, list[str]]:
     """Makes two or three edits, and names their kinds."""
-    wanted, made = random.randint(2, 3), []
+    wanted, made = random.randint(2, 3), list[str]()
     for kind in random.choices(KINDS, k=30):
         if len(made) < wanted and (changed := kind(source, random)) != source:
             source = changed

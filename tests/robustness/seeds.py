@@ -34,14 +34,14 @@ FIXTURE_ARGUMENTS = "8 1 1 4 1 1\n<size=1024 fill=0>\n<size=4> 256"
 
 def strings(*patterns: str) -> list[str]:
     """The literals of Rust files, and the code in pages."""
-    found = []
+    found: list[str] = []
     for path in sorted(path for pattern in patterns for path in ROOT.glob(pattern)):
         if path.suffix == ".md":
             found += map("".join, re.findall(r"```\w*\n(.*?)```|`([^`\n]+)`", path.read_text(), re.DOTALL))
             continue
         for raw, plain in re.findall(r"""'\\?"'|r#"(.*?)"#|"((?:\\.|[^"\\])*)\"""", path.read_text(), re.DOTALL):
             text = re.sub(r"\\\n\s*", "", plain)
-            found.append(raw or re.sub(r"\\(.)", lambda escape: ESCAPES.get(escape[1], escape[1]), text))
+            found.append(raw or re.sub(r"\\(.)", lambda escape: ESCAPES.get(str(escape[1]), str(escape[1])), text))
     return found
 
 
@@ -57,7 +57,7 @@ class Maker:
 
     def add(self, target: str, seeds: Iterable[str | bytes]) -> None:
         (self.corpus / target).mkdir(parents=True, exist_ok=True)
-        for seed in filter(None, seeds):
+        for seed in (seed for seed in seeds if seed):
             data = seed.encode() if isinstance(seed, str) else seed
             (self.corpus / target / hashlib.sha1(data).hexdigest()).write_bytes(data)
 
@@ -83,7 +83,9 @@ class Maker:
     def programs(self) -> None:
         for number, launch in enumerate(it for it in launches.of_tests() if it.kernel != TOO_SLOW):
             (self.scratch / "k.cl").write_text(launch.source)
-            self.add("spirv", [module for module in [self.spirv(launch.options, number)] if len(module) <= LONGEST_MODULE])
+            self.add(
+                "spirv", [module for module in [self.spirv(launch.options, number)] if len(module) <= LONGEST_MODULE]
+            )
             if program := self.precompile("k.cl", launch.options):
                 (self.fixtures / f"programs/{number}.klp").write_bytes(program)
                 self.add("sim", [launch.sim(f"{number}.klp")])

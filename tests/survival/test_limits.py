@@ -129,13 +129,17 @@ CASES = {
         )
     ],
     "`printf` text of a launch": [
-        launch(kernel('for (uint i = 0;; i++) printf("%16000d", i);'), "limit of 256 MiB", line=f"{SIM} >/dev/null")
+        launch(
+            kernel('for (int i = 0; i < 99999; i++) printf("%16000d", i);'),
+            "limit of 256 MiB",
+            line=f"{SIM} >/dev/null",
+        )
     ],
     "Width or precision in `printf`": [
         launch(kernel('printf("gave %d", printf("%16385d", 1));'), "gave -1", line=f"{SIM} 1>&2", status=0)
     ],
     "Steps of a launch that `check` makes up": [
-        launch(kernel("for (;;) {}"), "10000000 steps", line="kernlens check k.cl")
+        launch(kernel("for (uint i = 0; i != 1; i += 2) *a = i;"), "10000000 steps", line="kernlens check k.cl")
     ],
     "Threads": [launch(EMPTY, "1024", line=f"{SIM} --num-threads 1025")],
     "A source, header, shader or binary": [

@@ -29,6 +29,8 @@ fn setting(variable: &str, default: u64) -> u64 {
 
 impl Parser {
     pub fn start(name: &'static str, command: &mut Command) -> io::Result<Self> {
+        // Naming the frames of a crash takes seconds, and leaves files behind if memory is short.
+        command.env("LLVM_DISABLE_SYMBOLIZATION", "1");
         let (started, child) = (Instant::now(), Child::start_piped(command)?);
         let bytes = setting(MEMORY_VARIABLE, DEFAULT_MIB).saturating_mul(1 << 20);
         linux::confine(child.id(), setting(SECONDS_VARIABLE, DEFAULT_SECONDS), bytes);

@@ -3,7 +3,7 @@
 
 use crate::{Block, Input, Isa, Mask, Width};
 use bytemuck::{cast, cast_slice, cast_slice_mut};
-use std::arch::x86_64::*;
+use std::arch::{asm, x86_64::*};
 
 /// Keeps the lanes whose 32-bit value is `wanted`, or with `flip` set to all ones, the others.
 #[inline]
@@ -78,7 +78,11 @@ impl Avx2 {
             let choose = |out: &mut [__m256i; N], new: [__m256i; N], lanes: u16| {
                 crate::next_chunk();
                 for ((out, new), signs) in out.iter_mut().zip(new).zip(signs::<N>(lanes)) {
-                    *out = cast(_mm256_blendv_ps(cast(*out), cast(new), cast(signs)));
+                    // If the compiler sees old lanes put back, it makes a masked store, which is very slow on AMD.
+                    let mut old = *out;
+                    // SAFETY: it is only a comment.
+                    unsafe { asm!("/* {} */", inout(ymm_reg) old, options(pure, nomem, nostack, preserves_flags)) };
+                    *out = cast(_mm256_blendv_ps(cast(old), cast(new), cast(signs)));
                 }
             };
             match input {
