@@ -196,7 +196,7 @@ CASES = {
                 "f(a);",
                 "void f(global int *a) {" + "".join(f"int v{n}[2]; v{n}[*a] = 1;" for n in range(524_288)) + "}",
             ),
-            "524288",
+            "524287",
         )
     ],
     "A kernel or shader for a Mali estimate, with its calls inlined": [

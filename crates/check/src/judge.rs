@@ -95,6 +95,7 @@ fn is_independent(bench: &Bench, evidence: &Evidence) -> bool {
         Fault::ImageMisuse { misuse: Misuse::Function { .. }, .. } => false,
         Fault::OutsideImage { .. } | Fault::FloatException { .. } => false,
         Fault::Race(_) | Fault::Dangling { .. } | Fault::CopyNeverWaited => true,
+        Fault::DivisionByZero { .. } if operands.local_ids & operands.group_ids != 0 && !knows_range => false,
         _ => {
             is_unguarded
                 || operands.ids() == 0 && !matches!(evidence.fault.kind(), Kind::BarrierDivergence | Kind::Deadlock)
@@ -103,18 +104,32 @@ fn is_independent(bench: &Bench, evidence: &Evidence) -> bool {
     holds_for_kind && operands.scalars == 0 && !operands.data && !control.data
 }
 
+fn reaches_lines(bench: &Bench, run: &Run, evidence: &Evidence) -> bool {
+    let files = &bench.subject.module.files;
+    locations(evidence)
+        .all(|at| files.iter().any(|(id, it)| it.path == at.file && run.reached.contains(&(id, at.line))))
+}
+
+/// Whether a run misses the lines of one of another's faults.
+pub fn avoids_faults(bench: &Bench, run: usize, other: usize) -> bool {
+    bench.runs[other].evidence.iter().any(|evidence| !reaches_lines(bench, &bench.runs[run], evidence))
+}
+
+/// Whether a run has a race that another lacks.
+pub fn adds_race(bench: &Bench, run: usize, other: usize) -> bool {
+    let is_new = |race: &Evidence| bench.runs[other].evidence.iter().all(|known| identity(known) != identity(race));
+    bench.runs[run].evidence.iter().any(|it| it.fault.kind() == Kind::DataRace && is_new(it))
+}
+
 /// How many launches reached the fault's lines, if it happened in all of them.
 fn always(bench: &Bench, evidence: &Evidence) -> Option<usize> {
-    let (files, wanted) = (&bench.subject.module.files, identity(evidence));
-    let has = |run: &Run, at: &Location| {
-        files.iter().any(|(id, file)| file.path == at.file && run.reached.contains(&(id, at.line)))
-    };
+    let wanted = identity(evidence);
     let shows = |run: &Run| run.evidence.iter().any(|other| identity(other) == wanted);
     // Where races are all that is wrong, a group that reads what nobody has written is too small to be an alibi.
     let only_races = |run: &Run| shows(run) && run.evidence.iter().all(|it| it.fault.kind() == Kind::DataRace);
     let fits_somewhere = bench.runs.iter().any(only_races);
     let is_unfit = |run: &Run| fits_somewhere && run.purpose == Purpose::Alibi && !shows(run) && lacks_neighbours(run);
-    let reaches = |run: &&Run| run.has_ended && !is_unfit(run) && locations(evidence).all(|at| has(run, at));
+    let reaches = |run: &&Run| run.has_ended && !is_unfit(run) && reaches_lines(bench, run, evidence);
     let reaching = || bench.runs.iter().filter(reaches);
     Some(reaching().count()).filter(|&count| count > 0 && reaching().all(shows))
 }
@@ -146,6 +161,11 @@ fn is_worth_telling(bench: &Bench, run: &Run, evidence: &Evidence) -> bool {
         Purpose::Likely => true,
         // Elements past a count read as zero, which may lead anywhere.
         Purpose::Probe if !run.trial.counted.is_empty() => false,
+        // A guard on the range must work for any size.
+        Purpose::Probe if evidence.fault.kind() == Kind::DataRace && !operands.data => {
+            let uses = bench.subject.usage.parameters.iter().enumerate();
+            uses.filter(|(index, _)| operands.scalars & bit(*index) != 0).all(|(_, used)| used.guards_range)
+        }
         Purpose::Probe => operands.scalars == 0 || evidence.fault.kind() == Kind::Misaligned,
     }
 }

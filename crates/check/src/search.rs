@@ -14,6 +14,9 @@ const MOST_CONSTANTS: usize = 8;
 /// How far a count falls short of the rounded-up range. It is odd, and more than a vector of four.
 const SHORTFALL: u64 = 7;
 const SURVEYS: usize = 4;
+/// In launches that may clear an error: how far bounds pass the range, and the groups along each of one to three axes.
+const SPARE_ROOM: [i64; 2] = [1 << 11, 1 << 20];
+const MANY_GROUPS: [u64; 3] = [256, 32, 8];
 
 /// Returns the run that suits the kernel best.
 pub fn explore(bench: &mut Bench) -> Result<usize, Error> {
@@ -69,7 +72,13 @@ impl Bench<'_> {
             if (self.faults(best) == 0 && !(is_likely && has_gaps)) || !self.has_budget() {
                 break;
             }
-            let run = self.attempt(Trial { shape, ..first.clone() }, Purpose::Alibi);
+            let mut run = self.attempt(Trial { shape, ..first.clone() }, Purpose::Alibi);
+            // Scalars shrink with the range, and a loop that no longer runs cures nothing.
+            if run.is_some_and(|run| judge::avoids_faults(self, run, best)) {
+                let global = self.runs[best].trial.shape.range.global;
+                let shape = shape.with_groups(|axis| global[axis].div_ceil(shape.range.local[axis]).max(2));
+                run = self.attempt(Trial { shape, ..first.clone() }, Purpose::Alibi);
+            }
             let rank = |run: usize| (self.faults(run), std::cmp::Reverse(self.runs[run].reached.len()));
             best = run.filter(|&run| rank(run) < rank(best) && (is_likely || self.faults(run) == 0)).unwrap_or(best);
         }
@@ -86,7 +95,10 @@ impl Bench<'_> {
             Role::Bound if has_gaps => vec![Fixed(1), Fitting(4, 0)],
             Role::Pitch | Role::SlicePitch if has_faults => vec![Fitting(4, 0), Fitting(16, 0), Fixed(4)],
             Role::Bound | Role::Pitch | Role::SlicePitch => vec![],
-            Role::Count if has_faults || has_gaps => vec![Fixed(1), Fixed(7), Fixed(widest)],
+            // A loop may take a tile at a time, and some races need its second round.
+            Role::Count if has_faults || has_gaps || self.subject.has_local_memory() => {
+                vec![Fixed(1), Fixed(7), Fixed(widest)]
+            }
             Role::Count => vec![Fixed(1), Fixed(7)],
             Role::Offset if has_faults => vec![Fixed(1), Fixed(widest)],
             Role::Offset => vec![Fixed(1)],
@@ -115,7 +127,10 @@ impl Bench<'_> {
                     self.faults(run).cmp(&self.faults(base)),
                 ];
                 // A smaller bound cures any race, by leaving one work-item.
-                let is_cure = faults.is_lt() && lines.is_ge() && self.role(index) != Role::Bound;
+                let is_cure = faults.is_lt()
+                    && lines.is_ge()
+                    && self.role(index) != Role::Bound
+                    && !judge::adds_race(self, run, base);
                 if is_cure || (lines.is_gt() && faults.is_le()) {
                     self.runs[base].purpose = Purpose::Probe;
                     base = run;
@@ -207,6 +222,10 @@ impl Bench<'_> {
                 trial.choices[index] = match (self.role(index), trial.choices[index]) {
                     (Role::Plain, choice) => choice,
                     (Role::Bound, Choice::FITTING) => Choice::Fitting(1, -step),
+                    // Or its number of whole tiles would always be the number of groups.
+                    (Role::Pitch, Choice::Fitting(factor, _)) if (place + round) % 2 == 1 => {
+                        Choice::Fitting(factor, step + trial.shape.range.local[0] as i64)
+                    }
                     (_, Choice::Fitting(factor, _)) => Choice::Fitting(factor, step),
                     (_, Choice::Fixed(value)) => Choice::Fixed(value.saturating_add(step)),
                 };
@@ -217,12 +236,25 @@ impl Bench<'_> {
         }
     }
 
+    /// Real launches are larger than made-up ones, and a kernel may rely on that.
+    fn larger(&self, start: &Trial) -> Vec<Trial> {
+        let bounds: Vec<_> = self.made_up_integers().into_iter().filter(|&it| self.role(it) == Role::Bound).collect();
+        let with_room = |&room: &i64| {
+            let mut trial = start.clone();
+            bounds.iter().for_each(|&index| trial.choices[index] = Choice::Fitting(1, room));
+            trial
+        };
+        let groups = MANY_GROUPS[start.shape.range.dimensions as usize - 1];
+        let crowded = Trial { shape: start.shape.with_groups(|_| groups), ..start.clone() };
+        SPARE_ROOM.iter().map(with_room).chain(self.subject.usage.asks_for_range.then_some(crowded)).collect()
+    }
+
     fn seek_alibis(&mut self, base: usize) {
         let start = self.runs[base].trial.clone();
         let mut few = start.clone();
         self.made_up_integers().into_iter().for_each(|index| few.choices[index] = Choice::Fixed(3));
         let reshaped = self.subject.unlike(start.shape).into_iter().map(|shape| Trial { shape, ..start.clone() });
-        for trial in [few].into_iter().chain(reshaped) {
+        for trial in [few].into_iter().chain(reshaped).chain(self.larger(&start)) {
             if judge::has_errors(self, base) {
                 self.attempt(trial, Purpose::Alibi);
             }

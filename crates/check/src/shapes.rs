@@ -56,7 +56,7 @@ impl Subject<'_> {
         !self.pins.global.is_empty() || (0..3).any(|axis| self.pinned_extent(axis).is_some())
     }
 
-    fn has_local_memory(&self) -> bool {
+    pub fn has_local_memory(&self) -> bool {
         let is_local = |it: &Parameter| it.kind == ParameterKind::Pointer(Space::Local);
         !self.usage.tiles.is_empty() || self.kernel.parameters.iter().any(is_local)
     }

@@ -63,6 +63,8 @@ pub struct Usage {
     /// The axes for which the local id, and the group's id or number, are asked for by name.
     pub local_axes: u8,
     pub group_axes: u8,
+    /// For the global size or the number of groups.
+    pub asks_for_range: bool,
     pub expects_short_groups: bool,
     pub has_atomics: bool,
     /// The lengths of the local arrays that are indexed by id, innermost first.
@@ -243,6 +245,7 @@ impl Usage {
     fn read_roles(&mut self, body: &Body, inst: &Inst) {
         use Binary::*;
         let sides = || [(inst.args[0], inst.args[1]), (inst.args[1], inst.args[0])];
+        self.asks_for_range |= matches!(inst.op, Op::Builtin(Builtin::Query(Query::GlobalSize | Query::NumGroups)));
         match inst.op {
             Op::Builtin(Builtin::Query(Query::LocalId)) => self.local_axes |= body.axes(inst),
             Op::Builtin(Builtin::Query(Query::GroupId | Query::NumGroups)) => self.group_axes |= body.axes(inst),

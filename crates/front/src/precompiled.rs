@@ -51,7 +51,7 @@ pub fn read(bytes: &[u8]) -> Result<Module, BuildError> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use kernlens_ir::{Builder, Function, FunctionId, Kernel, Terminator, Type};
+    use kernlens_ir::{Block, Builder, Function, FunctionId, Kernel, Terminator, Type};
 
     fn module() -> Module {
         let mut b = Builder::new(Function::declare("k", "k", Type::VOID), &[]);
@@ -88,6 +88,20 @@ mod tests {
         assert!(refusal(&frame(VERSION + 1, &[])).contains("newer kernlens"));
         let mut module = module();
         module.kernels[0].function = FunctionId::from_u32(7);
+        assert!(refusal(&write(&module)).contains("is invalid"));
+    }
+
+    #[test]
+    fn the_id_that_stands_for_none_is_refused() {
+        let mut module = module();
+        module.kernels[0].function = FunctionId::from_bits(u32::MAX);
+        assert!(refusal(&write(&module)).contains("an id is out of range"));
+    }
+
+    #[test]
+    fn a_line_of_a_file_that_is_not_there_is_refused() {
+        let mut module = module();
+        module.functions[module.kernels[0].function].blocks[Block::ENTRY].position.line = 1;
         assert!(refusal(&write(&module)).contains("is invalid"));
     }
 }

@@ -7,7 +7,7 @@ macro_rules! id {
     ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub struct $name(u32);
+        pub struct $name(#[serde(deserialize_with = "crate::read_id")] u32);
         cranelift_entity::entity_impl!($name, $prefix);
     };
 }
@@ -43,3 +43,11 @@ pub use source::{FileId, Frame, FrameData, Position, SourceFile, Variable};
 pub use source_type::{Member, Number, SourceType, SourceTypes, TypeId};
 pub use types::{Scalar, Space, Type};
 pub use verify::{InvalidIr, is_well_typed, verify};
+
+/// The greatest number is kept for "none", and the tables refuse it with a panic.
+fn read_id<'de, D: serde::Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+    match serde::Deserialize::deserialize(from)? {
+        u32::MAX => Err(serde::de::Error::custom("an id is out of range")),
+        id => Ok(id),
+    }
+}

@@ -77,7 +77,9 @@ fn is_typed(module: &Module, variable: &Variable) -> bool {
 }
 
 fn verify_ids(module: &Module, function: &Function) -> Result<(), InvalidIr> {
-    let placed = |position: Position| function.frames.is_valid(position.frame);
+    let placed = |position: Position| {
+        function.frames.is_valid(position.frame) && (!position.is_known() || module.files.is_valid(position.file))
+    };
     let frames_nest = function.frames.iter().all(|(id, frame)| frame.call.is_none_or(|call| call.frame < id));
     require(!function.frames.is_empty() && frames_nest, || "the frames do not nest".into())?;
     for (id, slot) in &function.slots {

@@ -15,10 +15,10 @@ pub struct Command {
     #[arg(required = true, value_name = "FILE.sim")]
     files: Vec<PathBuf>,
 
-    /// Whose warps and memory rules are counted
-    #[arg(long, value_name = "NAME", default_value = "nvidia", ignore_case = true,
+    /// Whose warps and memory rules are counted [default: nvidia]
+    #[arg(long, value_name = "NAME", ignore_case = true,
         value_parser = PossibleValuesParser::new(Device::NAMES).try_map(|name| name.parse::<Device>()))]
-    device: Device,
+    device: Option<Device>,
 
     #[command(flatten)]
     gates: Gates,
@@ -135,6 +135,7 @@ impl Command {
 
     fn measure(self) -> Result<Status, Failure> {
         let Self { files, device, gates, mut options } = self;
+        let device = device.unwrap_or_default();
         options.defaults.costs = Some(device);
         options.defaults.settings.limits.sub_group_size = device.warp() as u32;
         let profiling = Profiling::new(device, &gates, true)?;
@@ -153,6 +154,10 @@ impl Command {
             }
         };
         let (profile, gates) = (read(after)?, Gates { baseline: before.cloned(), ..self.gates.clone() });
+        if let Some(device) = self.device.filter(|&device| device != profile.device) {
+            let (path, counted) = (after.display(), profile.device);
+            return Err(Failure::bad_input(format_args!("{path} was counted for {counted}, not for {device}")));
+        }
         let empty = Profiling::new(profile.device, &gates, true)?;
         let profiling = Profiling { profile, ..empty };
         let text = before.map_or_else(|| kernlens_profile::summary(&profiling.profile), |_| profiling.comparison());

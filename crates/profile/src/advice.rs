@@ -79,7 +79,7 @@ fn on_sectors(device: Device, access: &Access) -> String {
             grouped(stride)
         ),
         Some(stride) if stride > pattern.size => format!(
-            "neighbouring work-items are {stride} bytes apart; give each field an array of its own, or move whole vectors"
+            "neighbouring work-items are {stride} bytes apart; let them use neighbouring elements, with an array for each field or as whole vectors"
         ),
         Some(_) if has_gaps => "idle lanes leave gaps; let the work-items that take part be neighbours".into(),
         Some(_) => format!("runs are short or start inside a sector; align them to {} bytes", device.sector_bytes()),

@@ -256,6 +256,64 @@ fn a_kernel_that_is_right_for_some_odd_launch_gets_no_error() {
 }
 
 #[test]
+fn a_kernel_that_needs_a_large_launch_or_an_offset_gets_no_error() {
+    let source = "
+kernel void tail(global const float *x, global float *y, int n) {
+  int i = get_global_id(0);
+  float v;
+  if (i + 5000 < n) v = x[i + 5000];
+  y[i] = v;
+}
+kernel void slices(global const float *x, global float *y) {
+  y[get_global_id(0)] = x[get_group_id(0) % (get_num_groups(0) / 16)];
+}
+kernel void from_one(global int *a) { a[get_global_id(0)] = 1000 / get_global_id(0); }";
+    let expected =
+        ["tail warning uninitialized", "slices warning division-by-zero", "from_one warning division-by-zero"];
+    assert_eq!(verdicts(check(source, &[]).expect(0, "")), expected);
+}
+
+#[test]
+fn races_that_need_a_second_tile_or_a_ragged_edge_are_found() {
+    let source = "
+kernel void product(global const float *a, global const float *b, global float *c, int m, int k) {
+  local float left[16][16], right[16][16];
+  int x = get_global_id(0), y = get_global_id(1), i = get_local_id(0), j = get_local_id(1);
+  float sum = 0;
+  for (int t = 0; t < k / 16; t++) {
+    left[j][i] = a[(16 * t + j) * m + x];
+    right[j][i] = b[y * k + 16 * t + i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int e = 0; e < 16; e++) sum += left[e][i] * right[j][e];
+    if (FIXED) barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  c[y * m + x] = sum;
+}
+kernel void stepped(global const float *a, global float *sums, int n) {
+  local float tile[64];
+  float sum = 0;
+  for (int start = 0; start < n; start += 64) {
+    tile[get_local_id(0)] = a[start + get_local_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int e = 0; e < 64; e++) sum += tile[e];
+    if (FIXED) barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  sums[get_global_id(0)] = sum;
+}
+kernel void guard(global int *a, int w, int h) {
+  int x = get_global_id(0), y = get_global_id(1);
+  if (FIXED ? x >= w || y >= h : x >= w && y >= h) return;
+  a[y * w + x] = x;
+}";
+    let found = verdicts(&check(source, &["-DFIXED=0"]));
+    for kernel in ["product", "stepped", "guard"] {
+        assert!(found.iter().any(|it| it.starts_with(kernel) && it.ends_with("data-race")), "{kernel}: {found:?}");
+    }
+    let right = check(source, &["-DFIXED=1"]);
+    assert!(!right.expect(0, "no findings").stdout.contains("`a[0..(global_size(0)-1)"), "{}", right.stdout);
+}
+
+#[test]
 fn pins_turn_a_guess_into_a_fact() {
     let pinned = |pins: &str| check(WRONG, &format!("--kernel one_too_many {pins}").split(' ').collect::<Vec<_>>());
     pinned("--global 1024 --local 32 --arg n=1000 --arg a[1000]").expect(1, "writes `a[1000]`, but `a` has 1000");

@@ -105,6 +105,7 @@ fn the_advice_cures_the_conflict_and_ci_can_hold_it() {
     let stored = compare(&["before.json", "--budget", "bank_conflicts=0"]);
     assert_eq!(stored.expect(1, "over the budget").stdout, before.stdout);
     compare(&["after.json"; 3]).expect(2, "give one .json report or two");
+    compare(&["after.json", "--device=amd"]).expect(2, "after.json was counted for nvidia, not for amd");
     compare(&["k.cl"]).expect(2, "`kernlens check --emit-sim k.cl` writes a .sim file");
     profile(&folder, &[TRANSPOSE, "--device=amd", "--baseline=after.json"]).expect(2, "counted for nvidia");
     profile(&folder, &[TRANSPOSE, "--budget=other:atomics=0"]).expect(2, "no kernel `other`");

@@ -52,6 +52,7 @@
 // -tp=nehalem + -tp=haswell: gains vfmadd : FMA (fused multiply-add) instruction(s) generated
 // -O2 + -ta=tesla: gains \.target sm_80 : Generating Tesla code
 // -O2 + -ta=nvidia: gains \.target sm_80
+// -ta=tesla + -ta=tesla:cudadriver: loses %envreg
 // -ta=tesla + -ta=cc90: gains \.target sm_90
 // -ta=tesla + -gpu=cc70: gains \.target sm_70
 // -ta=tesla + -ta=tesla:cuda12.4: gains \.version 8\.4

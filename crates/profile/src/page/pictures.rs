@@ -42,7 +42,9 @@ fn dot(class: &str, (x, y): (f64, f64), radius: f64, title: &str) -> String {
 /// The most that the kernel could reach if no cache held its sectors.
 pub fn roofline(device: Device, totals: &Counts) -> String {
     let intensity = share(totals.float_operations, totals.global_sectors.saturating_mul(device.sector_bytes()));
-    let Some(intensity) = intensity.filter(|&it| it > 0.0) else { return String::new() };
+    let Some(intensity) = intensity.filter(|&it| it > 0.0) else {
+        return "<p>There is no roofline without both floating-point work and global memory.</p>".into();
+    };
     let (peaks, [least, most]) = (device.peaks(), INTENSITIES);
     let rate = |intensity: f64| peaks.gigaflops.min(peaks.gigabytes * intensity);
     let [low, high] = [rate(10f64.powi(least)).log10().floor() as i32, peaks.gigaflops.log10().floor() as i32 + 1];

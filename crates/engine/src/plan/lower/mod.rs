@@ -78,7 +78,7 @@ pub fn lower(
     if lowering.e.graph.objects.len() >= 1 << (tag::OBJECT_BITS - 1) {
         return Err(Error::Invalid(format!(
             "the kernel has more than {} variables in memory",
-            1 << (tag::OBJECT_BITS - 1)
+            (1 << (tag::OBJECT_BITS - 1)) - 1
         )));
     }
     Ok(lowering.e.graph)

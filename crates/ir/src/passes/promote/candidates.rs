@@ -118,7 +118,8 @@ impl Candidates {
         candidate.refused |= address.offset % i64::from(access.align) != 0;
         for (_, offset) in accessed_components(access, ty) {
             let offset = address.offset.saturating_add(offset);
-            let fits = offset >= address.bounds.0 && offset <= address.bounds.1 - i64::from(ty.scalar.bytes());
+            let fits =
+                offset >= address.bounds.0 && offset <= address.bounds.1.saturating_sub(ty.scalar.bytes().into());
             let piece = *candidate.pieces.entry(offset).or_insert(ty.scalar);
             let is_pointer = |scalar| scalar == Scalar::Ptr;
             candidate.refused |=
