@@ -74,6 +74,8 @@ pub struct Active {
     /// The box's extents, less one.
     pub span: [i32; 3],
     pub mask: Mask,
+    /// If most of [`Self::chunks`] are empty, a bit for each of the others. Otherwise zero.
+    pub(crate) sparse_chunks: u64,
 }
 
 impl PartialEq for Active {
@@ -113,6 +115,11 @@ impl Active {
             }
         }
         (self.count, self.first, self.last) = (count, first.min(last), last);
+        let chunks = &self.mask.chunks()[self.chunks()];
+        self.sparse_chunks = match count < chunks.len() && chunks.len() <= 64 {
+            true => chunks.iter().rfold(0, |bits, &lanes| bits << 1 | u64::from(lanes != 0)),
+            false => 0,
+        };
         let ([x, y, z], [end_x, end_y, end_z]) = (geometry.points[self.first], geometry.points[last]);
         let [width, height, _] = geometry.extents;
         let (top, bottom) = if end_z > z { (0, height - 1) } else { (y, end_y) };

@@ -104,16 +104,22 @@ fn rounds<A: Lane, B: Lane, C: Lane, R: Lane, X: Source<A>, Y: Source<B>, Z: Sou
         return false;
     }
     let (mut unfinished, masks) = ([0u32; CHUNK], &active.mask.chunks()[..chunks.end]);
-    for index in chunks {
-        next_chunk();
-        if skips && masks[index] == 0 {
-            continue;
-        }
-        let (a, b, c, present) = (a.chunk(index), b.chunk(index), c.chunk(index), u32::from(masks[index]));
-        for lane in 0..CHUNK {
-            let (result, gave_up) = function(a[lane], b[lane], c[lane]);
-            out[index][lane] = result;
-            unfinished[lane] |= if gave_up { present & 1 << lane } else { 0 };
+    // One run of all the chunks, or else a run for each that has a lane. Two loops would double the code.
+    let (mut starts, length) = if active.sparse_chunks == 0 { (1, chunks.len()) } else { (active.sparse_chunks, 1) };
+    while starts != 0 {
+        let start = chunks.start + starts.trailing_zeros() as usize;
+        starts &= starts - 1;
+        for index in start..(start + length).min(chunks.end) {
+            next_chunk();
+            if skips && masks[index] == 0 {
+                continue;
+            }
+            let (a, b, c, present) = (a.chunk(index), b.chunk(index), c.chunk(index), u32::from(masks[index]));
+            for lane in 0..CHUNK {
+                let (result, gave_up) = function(a[lane], b[lane], c[lane]);
+                out[index][lane] = result;
+                unfinished[lane] |= if gave_up { present & 1 << lane } else { 0 };
+            }
         }
     }
     unfinished.iter().fold(0, |any, lane| any | lane) == 0

@@ -196,3 +196,18 @@ fn wide_division_in_lanes_is_exact_beside_each_multiple() {
         }
     }
 }
+
+#[test]
+fn an_operation_reaches_each_of_a_few_scattered_lanes() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let ([a, out], add) = ([0, 1].map(Reg::new), Operation::Int(IntOp::Add, Width::Narrow).primitive());
+    for _ in 0..500 {
+        let lanes = random.usize(2..1100);
+        let (geometry, mut mask) = (Geometry::new([lanes as i32, 1, 1]), Mask::none(lanes));
+        (0..random.usize(1..80)).for_each(|_| mask.set(random.usize(..lanes), true));
+        let (active, mut registers) = (Active::new(mask, &geometry), Registers::new(&[Width::Narrow; 2], lanes));
+        registers.fill(a, &active, |_, lane| lane as u64 + 1);
+        assert!(registers.compute_expanded(&add, &[a; 3], out, &active, &geometry));
+        assert!(active.mask.iter().all(|lane| registers.value(out, lane, &geometry) == 2 * lane as u64 + 2));
+    }
+}

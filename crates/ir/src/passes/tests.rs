@@ -98,3 +98,16 @@ fn random_jumps_compute_the_same_and_lay_out_as_nested_loops() {
         }
     }
 }
+
+#[test]
+fn a_variable_whose_size_passes_the_signed_range_stays_in_memory() {
+    let mut b = Builder::new(Function::declare("f", "f", Type::I32), &[]);
+    let slot = b.function.slots.push(SlotData::new(1 << 63, Variable::temporary(None)));
+    let pointer = b.push(Op::Begin(slot), &[], Type::PTR);
+    let value = b.load(pointer, Type::I32, Space::Private, 4);
+    b.terminate(Terminator::Return(Some(value)));
+    let mut module = Module::default();
+    let id = module.functions.push(b.function);
+    let (_, prepared) = prepare(&module, id).unwrap().pop().unwrap();
+    assert!(prepared.placed().any(|inst| matches!(inst.op, Op::Load(_))));
+}
