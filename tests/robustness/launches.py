@@ -73,7 +73,7 @@ def of_folder(folder: Path) -> list[Launch]:
     launches = []
     for path in sorted(folder.rglob("*.sim")):
         text = path.read_text()
-        program, kernel, *rest = (line for line in text.splitlines() if line.strip() and not line.startswith("#"))
+        program, kernel, *rest = filter(None, (line.partition("#")[0].strip() for line in text.splitlines()))
         if program.endswith(".cl") and "file=" not in text:
             source = only_kernel((path.parent / program).read_text(), kernel)
             options = " ".join(re.findall("# options: (.*)", text))

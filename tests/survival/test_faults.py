@@ -7,7 +7,7 @@ import signal
 import time
 
 import pytest
-from harness import Ending, Folder, Job, needs_mounts
+from harness import Ending, Folder, Job, needs_mounts, wait_until
 
 # How many moments of each command get a signal.
 SAMPLES = int(os.environ.get("KERNLENS_SAMPLES", 3))
@@ -189,6 +189,53 @@ def test_a_killed_compiler_is_named(folder: Folder, line: str) -> None:
     with open(folder.path / "gate", "w"):
         os.kill(job.member("clang"), signal.SIGKILL)
     assert job.finish().stderr.count("was killed") == 1 and job.process.returncode in (3, 9)
+
+
+def test_a_killed_worker_does_not_kill_the_host_program(folder: Folder) -> None:
+    folder.build_host("endings")
+    job = start_stuck(folder, "kernlens run --build-options '-include gate' ./endings")
+    with open(folder.path / "gate", "w"):
+        os.kill(job.member("lower-bitcode"), signal.SIGKILL)
+        wait_until(lambda: not any("lower-bitcode" in line for line in job.members().values()))
+        (folder.path / "gate").unlink()
+        folder.write("gate", "")
+    assert "the compile worker was killed" in job.finish().stderr and job.process.returncode in (3, 9)
+
+
+@pytest.mark.parametrize(
+    ("line", "victim"),
+    [
+        ("check --write-suppressions blur/blur.cl ci/kernels/sum.cl", "blur/blur.cl"),
+        (f"sim --log {BLUR} {BLUR}", BLUR),
+        ("cc openacc/jacobi.c -o openacc/jacobi.c", "openacc/jacobi.c"),
+    ],
+)
+def test_no_output_replaces_a_source(folder: Folder, line: str, victim: str) -> None:
+    before = (folder.path / victim).read_bytes()
+    assert folder.run(f"kernlens {line}").status != 0
+    assert (folder.path / victim).read_bytes() == before
+
+
+def test_a_full_log_is_an_error_and_its_findings_are_shown(folder: Folder) -> None:
+    folder.run(f"kernlens sim --log /dev/full {BLUR}").expect(2, "cannot write `/dev/full`").expect(2, "data-race")
+
+
+@pytest.mark.parametrize("source", ["<(cat blur/blur.cl)", "/dev/stdin <blur/blur.cl"])
+def test_a_source_may_come_through_a_descriptor(folder: Folder, source: str) -> None:
+    folder.run(f"kernlens check {source}").expect(1, "data-race")
+
+
+def test_a_shard_with_other_checks_or_from_an_older_run_is_not_merged(folder: Folder) -> None:
+    def shard(number: int, options: str = "") -> None:
+        folder.run(f"kernlens sim --shard {number}/2 --report {number}.json {options} {BLUR} ci/kernels/sum.sim")
+
+    shard(1, "--checks none")
+    shard(2)
+    folder.run("kernlens merge 1.json 2.json").expect(2, "different runs")
+    shard(1)
+    folder.run("kernlens merge 1.json 2.json").expect(1, "data-race")
+    shard(2, "--suppressions absent.txt")
+    folder.run("kernlens merge 1.json 2.json").expect(2, "2.json")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

@@ -100,6 +100,11 @@ impl Driver<'_> {
         } else if output.is_some() && sources > 1 && *stage != Stage::Link {
             return Err(refusal("`-o` names one file, but there are several sources"));
         }
+        let replaced = output.as_ref().and_then(|path| path.canonicalize().ok()).filter(|path| path.is_file());
+        let is_replaced = |input: &Input| matches!(input, Input::Source(path, _) if replaced.is_some() && path.canonicalize().ok() == replaced);
+        if inputs.iter().any(is_replaced) {
+            return Err(refusal("`-o` names one of the sources"));
+        }
         let (mut objects, mut failure) = (Vec::new(), None);
         for (index, input) in inputs.iter().enumerate() {
             let Input::Source(path, language) = input else { continue };

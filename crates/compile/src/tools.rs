@@ -49,6 +49,9 @@ pub const HOST_COMPONENTS: [Component; 3] = [FLANG, LIBOMP, PROFDATA];
 pub const COMPONENTS: [Component; 11] =
     [LINK, OPT, LLC, ASSEMBLER, OBJCOPY, MCA, LLD, LIBCLC, SPIRV_VAL, SPIRV_DIS, PTXAS];
 
+pub(crate) const LIBCLC_FOR_NVIDIA: &str = "nvptx64--.bc";
+/// Debian's back ends also serve a clang that came from elsewhere.
+const DEBIAN_FOLDER: &str = "/usr/lib/llvm-22/bin";
 /// Where `./x` puts NVIDIA's wheel, below the home folder.
 const WHEEL_FOLDER: &str = ".local/share/kernlens/cuda";
 
@@ -63,12 +66,12 @@ impl Component {
         let prefix = toolchain.prefix()?;
         if self == LIBCLC {
             let folders = [prefix.join("share/clc"), prefix.join("lib/clc"), "/usr/lib/clc".into()];
-            return folders.into_iter().find(|folder| folder.is_dir());
+            return folders.into_iter().find(|folder| folder.join(LIBCLC_FOR_NVIDIA).is_file());
         }
         if self == LIBOMP {
             return Some(prefix.join("lib/libomp.so")).filter(|path| path.is_file());
         }
-        let mut folders = vec![prefix.join("bin")];
+        let mut folders = vec![prefix.join("bin"), DEBIAN_FOLDER.into()];
         // LLVM's own programs on the path may be of any version.
         if !self.package.ends_with("-22") {
             folders.extend(env::var_os("PATH").iter().flat_map(env::split_paths));

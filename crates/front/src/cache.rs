@@ -51,7 +51,7 @@ impl Cache {
     /// Without a toolchain, an entry made by any is good.
     pub(crate) fn load(&self, key: &Key, toolchain: Option<&Toolchain>) -> Option<Build> {
         let path = self.path(key);
-        let bytes = fs::read(&path).ok()?;
+        let bytes = kernlens_system::read::bytes(&path, 2 * FOLDER_LIMIT).ok()?;
         let (checksum, payload) = bytes.split_first_chunk::<32>()?;
         let (conditions, build) = postcard::take_from_bytes::<Conditions>(payload).ok()?;
         let valid = blake3::hash(payload) == *checksum

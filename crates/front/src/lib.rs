@@ -83,7 +83,9 @@ impl Source {
     pub fn read(path: &Path) -> Result<Self, BuildError> {
         let bytes = kernlens_system::read::bytes(path, MAX_SOURCE_SIZE)
             .map_err(|source| BuildError::Unreadable { path: path.to_owned(), source })?;
-        Ok(Self { path: path.to_owned(), bytes, is_file: true })
+        // clang could not read a pipe again, and has descriptors of its own.
+        let is_descriptor = ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|own| path.starts_with(own));
+        Ok(Self { path: path.to_owned(), bytes, is_file: path.is_file() && !is_descriptor })
     }
 
     pub fn path(&self) -> &Path {

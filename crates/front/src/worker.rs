@@ -6,8 +6,11 @@ use kernlens_ir::Module;
 use kernlens_system::Child;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 /// The first argument that makes the executable a worker.
 pub const COMMAND: &str = "lower-bitcode";
@@ -36,6 +39,8 @@ pub fn serve(arguments: &[OsString]) -> io::Result<()> {
 
 pub(crate) struct Worker {
     child: Child,
+    /// Unlike a pipe, a socket raises no SIGPIPE in the driver's host when the worker has died.
+    input: UnixStream,
     origin: Origin,
 }
 
@@ -44,14 +49,17 @@ impl Worker {
         let mut command = Command::new(executable);
         command.args([COMMAND.as_ref(), toolchain.library.as_os_str()]);
         command.arg(if origin == Origin::AsWritten { AS_WRITTEN } else { "foreign" });
-        Child::start_piped(command.stdin(Stdio::piped()))
-            .map(|child| Self { child, origin })
+        let start = |(input, stdin): (UnixStream, UnixStream)| {
+            Child::start_piped(command.stdin(OwnedFd::from(stdin))).map(|child| Self { child, input, origin })
+        };
+        UnixStream::pair()
+            .and_then(start)
             .map_err(|error| BuildError::Internal(format!("cannot start `{}`: {error}", executable.display())))
     }
 
     pub fn lower(mut self, bitcode: &[u8]) -> Result<Module, BuildError> {
         // If the worker has died, its status says more than the broken pipe does.
-        let _ = self.child.stdin.take().map(|mut stdin| stdin.write_all(bitcode));
+        let _ = self.input.write_all(bitcode).and_then(|()| self.input.shutdown(Shutdown::Write));
         let output = self.child.output().map_err(|error| BuildError::Internal(error.to_string()))?;
         let log = String::from_utf8_lossy(&output.stderr);
         // Damaged bitcode can make LLVM ask for any amount of memory.

@@ -145,6 +145,9 @@ impl Check {
     }
 
     fn check_all(&self) -> Result<Status, Failure> {
+        if self.shard.is_some() {
+            self.options.remove_reports();
+        }
         let (mut session, options) = (Session::new(&self.options, None)?, self.options.run_options());
         let build_options = self.with_flags(options.build_options)?;
         BuildOptions::parse(&build_options)?;

@@ -69,7 +69,8 @@ impl Install {
         path.parent()
             .map_or(Ok(()), fs::create_dir_all)
             .and_then(|()| write(&path))
-            .and_then(|()| console::print(|out| writeln!(out, "{}", path.display())))
-            .map_err(|error| format!("cannot write `{}`: {error}", path.display()))
+            .map_err(|error| format!("cannot write `{}`: {error}", path.display()))?;
+        console::print(|out| writeln!(out, "{}", path.display()))
+            .map_err(|error| format!("cannot write the results: {error}"))
     }
 }

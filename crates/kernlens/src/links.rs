@@ -40,8 +40,8 @@ impl Links {
     pub fn run(self) -> Status {
         let make = |&(name, _): &(&str, Main)| {
             let link = self.folder.join(name);
-            match self.make(&link).and_then(|()| console::print(|out| writeln!(out, "{}", link.display()))) {
-                Ok(()) => Status::Clean,
+            match self.make(&link) {
+                Ok(()) => console::answer(format!("{}\n", link.display())),
                 Err(error) => {
                     console::fail(Status::BadInput, format_args!("cannot make `{}`: {error}", link.display()))
                 }

@@ -52,7 +52,7 @@ enum Command {
     Profile(Box<profile::Command>),
     /// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, or estimate their cost on Mali
     Compile(compile::Compile),
-    /// Compile C and C++ with OpenACC and PGI's flags
+    /// Compile and link C, C++ and Fortran, with OpenACC and PGI's flags
     Cc(cc::Cc),
     /// Debug kernels from an editor, over the Debug Adapter Protocol on stdin and stdout
     #[command(after_help = help::DAP)]

@@ -67,12 +67,13 @@ pub struct CheckOptions {
     suppressions: Option<PathBuf>,
 
     /// Write rules that suppress the findings of this run
-    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(ReportFile::of_suppressions))]
-    #[arg(help_heading = RESULTS)]
+    #[arg(long, value_name = "FILE", help_heading = RESULTS)]
+    #[arg(value_parser = PathBufValueParser::new().try_map(not_a_source).try_map(ReportFile::of_suppressions))]
     write_suppressions: Option<ReportFile>,
 
     /// Write findings to this file, and not to stderr; it is empty if there are none
-    #[arg(long, value_name = "FILE", help_heading = RESULTS)]
+    #[arg(long, value_name = "FILE", value_parser = PathBufValueParser::new().try_map(not_a_source))]
+    #[arg(help_heading = RESULTS)]
     pub log: Option<PathBuf>,
 
     /// Show at most this many findings; reports hold them all [default: 1000]
@@ -149,6 +150,15 @@ pub struct CheckOptions {
     pub defaults: RunOptions,
 }
 
+/// With the output's name forgotten, `--log *.cl` would take the first input for it.
+fn not_a_source(path: PathBuf) -> Result<PathBuf, &'static str> {
+    let has = |ending: &&str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+    match ["cl", "ocl", "clcpp", "h", "sim", "spv", "bc", "klp", "py"].iter().any(has) && path.is_file() {
+        true => Err("it looks like an input, and would be overwritten"),
+        false => Ok(path),
+    }
+}
+
 fn check_list(list: &str) -> Result<String, String> {
     Checks::NONE.apply(list).map(|_| list.to_owned())
 }
@@ -179,6 +189,11 @@ impl CheckOptions {
 
     pub fn report_files(&self) -> impl Iterator<Item = &ReportFile> {
         self.report.iter().chain(&self.write_suppressions)
+    }
+
+    /// A shard that fails early must not leave an older report to be merged in its place.
+    pub fn remove_reports(&self) {
+        self.report.iter().for_each(|file| _ = std::fs::remove_file(&file.path));
     }
 
     pub fn run_options(&self) -> RunOptions {

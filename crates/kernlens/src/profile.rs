@@ -27,7 +27,7 @@ pub struct Command {
     options: CheckOptions,
 }
 
-/// What a profile is held to.
+// What a profile is held to. A doc comment would become the summary of each command that has these options.
 #[derive(Clone, Default, clap::Args)]
 pub struct Gates {
     /// Show what has changed since the profile in this .json report

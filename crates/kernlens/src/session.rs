@@ -43,10 +43,15 @@ impl<'a> Session<'a> {
         Ok(Self { options, report, log: log.transpose()?, status: Status::Clean, profiling })
     }
 
-    fn show(&self, text: String) {
+    /// Once the log has failed, the rest goes to stderr.
+    fn show(&mut self, text: String) {
         let to_log = |file| writeln!(anstream::StripStream::new(Box::new(file) as Box<dyn Write>), "{text}\n");
-        let is_logged = self.log.as_ref().is_some_and(|log| log.try_clone().and_then(to_log).is_ok());
-        if !is_logged && !self.options.is_classic() {
+        let written = self.log.as_ref().map(|log| log.try_clone().and_then(to_log));
+        if let (Some(Err(error)), Some(path)) = (written, &self.options.log) {
+            self.log = None;
+            self.take_failure(Failure::bad_input(format_args!("cannot write `{}`: {error}", path.display())));
+        }
+        if self.log.is_none() && !self.options.is_classic() {
             console::say(text + "\n");
         }
     }
@@ -93,7 +98,11 @@ impl<'a> Session<'a> {
         shard: Option<Shard>,
         mut check: impl FnMut(&mut Self, &Path) -> bool,
     ) {
-        let (places, record) = shard.map(|shard| shard.deal(inputs)).unzip();
+        let checks = || {
+            let settings = self.options.run_options().settings;
+            format!("{:?} {}", settings.checks, settings.is_quick)
+        };
+        let (places, record) = shard.map(|shard| shard.deal(inputs, &checks())).unzip();
         self.report.shard = record;
         for place in places.unwrap_or_else(|| (0..inputs.len()).collect()) {
             if !check(self, &inputs[place]) {

@@ -47,6 +47,9 @@ impl Sim {
     /// A profile takes the place of the dumps and the kernel's text.
     pub fn run_with(self, profiling: Option<Profiling>) -> Status {
         let is_classic = self.options.is_classic();
+        if self.shard.is_some() {
+            self.options.remove_reports();
+        }
         let (mut session, simulator) =
             match Session::new(&self.options, profiling).and_then(|it| Ok((it, Simulator::new(&self)?))) {
                 Ok(started) => started,
@@ -112,7 +115,13 @@ impl<'a> Simulator<'a> {
     }
 
     fn simulate(&self, path: &Path, session: &mut Session) -> Result<(), Failure> {
-        let file = SimFile::read(path)?;
+        let is_source = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("cl"));
+        let file = SimFile::read(path).map_err(|mut error| {
+            if is_source && !self.sim.options.is_classic() {
+                error.message += "; for a kernel file with no launch, use `kernlens check`";
+            }
+            error
+        })?;
         let program = self.build(&file)?;
         let (kernel, range) = (find_kernel(&program.module, &file)?, file.range);
         program.prepare(kernel).inspect_err(|error| {

@@ -83,7 +83,7 @@ fn check_complete(shards: &[(&Stored, &ShardRecord)]) -> Result<(), String> {
     for pair in shards.windows(2) {
         let [(a, first), (b, second)] = [pair[0], pair[1]].map(|(one, record)| (one.path.display(), record));
         if (&first.digest, first.shard.count) != (&second.digest, second.shard.count) {
-            return Err(format!("`{a}` and `{b}` are shards of different runs: their inputs or their N differ"));
+            return Err(format!("`{a}` and `{b}` are shards of different runs: their inputs, checks or N differ"));
         } else if first.shard.number == second.shard.number {
             return Err(format!("`{a}` and `{b}` are both shard {}/{}", first.shard.number, first.shard.count));
         }

@@ -16,7 +16,7 @@ pub struct Shard {
 pub struct ShardRecord {
     #[serde(flatten)]
     pub(crate) shard: Shard,
-    /// Of the names of the whole run's inputs.
+    /// Of the run's checks, and the names of all its inputs.
     pub(crate) digest: String,
     pub(crate) assigned: usize,
     pub(crate) finished: Vec<Progress>,
@@ -53,9 +53,10 @@ impl std::str::FromStr for Shard {
 impl Shard {
     /// The places of this shard's inputs. They are dealt in the order of their names, so that machines agree however
     /// they list a folder, and neighbours of like cost are spread.
-    pub fn deal(self, inputs: &[PathBuf]) -> (Vec<usize>, ShardRecord) {
+    pub fn deal(self, inputs: &[PathBuf], checks: &str) -> (Vec<usize>, ShardRecord) {
         let (mut places, mut digest) = (Vec::from_iter(0..inputs.len()), blake3::Hasher::new());
         places.sort_by_key(|&place| &inputs[place]);
+        digest.update(checks.as_bytes()).update(&[0]);
         places.iter().for_each(|&place| _ = digest.update(inputs[place].as_os_str().as_bytes()).update(&[0]));
         let mut own: Vec<_> = places.into_iter().skip(self.number - 1).step_by(self.count).collect();
         own.sort_unstable();
@@ -77,7 +78,7 @@ mod tests {
             random.shuffle(&mut shuffled);
             for number in 1..=count {
                 let [own, same] = [&inputs, &shuffled].map(|list| {
-                    let places = Shard { number, count }.deal(list).0;
+                    let places = Shard { number, count }.deal(list, "").0;
                     places.into_iter().map(|place| list[place].clone()).collect::<std::collections::BTreeSet<_>>()
                 });
                 assert_eq!(own, same);

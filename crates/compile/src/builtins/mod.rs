@@ -39,7 +39,7 @@ pub fn link(tools: &Tools, target: &Target, mut module: Module, flags: &Flags) -
         module = link_needed(tools, &module, std::mem::take(&mut libraries))?;
         narrow::widen_offsets(&mut module);
     }
-    let library = if matches!(target, Target::Amd(_)) { "amdgcn-amd-amdhsa.bc" } else { "nvptx64--.bc" };
+    let library = if matches!(target, Target::Amd(_)) { "amdgcn-amd-amdhsa.bc" } else { tools::LIBCLC_FOR_NVIDIA };
     libraries.push(tools.need(tools::LIBCLC)?.join(library));
     let mut linked = link_needed(tools, &module, libraries)?;
     saturate_table_indices(&mut linked);

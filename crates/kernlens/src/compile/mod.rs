@@ -26,7 +26,7 @@ pub struct Compile {
     words: Vec<OsString>,
 }
 
-/// Compiles kernels for any target, and says what they need and what the optimiser did
+/// Compile kernels for NVIDIA, AMD, x86 or SPIR-V, or estimate their cost on Mali
 #[derive(Parser)]
 #[command(name = "kernlens", bin_name = "kernlens compile", version, args_override_self = true)]
 #[command(after_help = crate::help::COMPILE)]

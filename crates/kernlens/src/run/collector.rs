@@ -24,6 +24,8 @@ pub struct Collector<'a> {
     leaks: BTreeMap<u32, Vec<Finding>>,
     /// Under Oclgrind's names. The processes write to it themselves, but cannot tell when their leaks are final.
     log: Option<Log>,
+    /// Whether a signal ended the command, perhaps in the middle of a launch.
+    pub was_killed: bool,
 }
 
 impl<'a> Collector<'a> {
@@ -31,7 +33,8 @@ impl<'a> Collector<'a> {
         let profiling = setup.options.costs.map(|device| Profiling::new(device, &options.gates, false)).transpose()?;
         let (line, launched, trials, leaks) = Default::default();
         let log = options.checks.run_options().classic.as_ref().map(Log::new);
-        Ok(Self { session: Session::new(&options.checks, profiling)?, setup, line, launched, trials, leaks, log })
+        let session = Session::new(&options.checks, profiling)?;
+        Ok(Self { session, setup, line, launched, trials, leaks, log, was_killed: false })
     }
 
     /// Takes in all that is there, up to a [`Record::End`], and returns whether it met one.
@@ -76,7 +79,9 @@ impl<'a> Collector<'a> {
         if self.log.is_some() {
             return self.session.conclude();
         }
-        if self.launched.is_empty() {
+        if self.was_killed {
+            console::note("a launch that had not ended is not reported; `--timeout` stops one and keeps its findings");
+        } else if self.launched.is_empty() {
             console::warn("no kernel was launched, so none was checked");
         } else if !self.launched.iter().any(|name| self.setup.checks_kernel(name)) {
             console::warn("no kernel that was launched matches `--kernel`, so none was checked");

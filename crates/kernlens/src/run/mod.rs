@@ -14,6 +14,7 @@ use kernlens_device::{RUN_VARIABLE, Record, Setup};
 use kernlens_system::{Scratch, linux};
 pub use listener::Listen;
 use options::DeviceOptions;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::BufReader;
@@ -42,6 +43,7 @@ impl Run {
                 Ok(0) => 0,
                 // The reports must not pass for those of a whole run.
                 Ok(status) => {
+                    collector.was_killed = [SIGHUP, SIGINT, SIGKILL, SIGTERM].contains(&(i32::from(status) - 128));
                     collector
                         .session
                         .note_failure(format!("`{}` ended with status {status}", self.command[0].display()));

@@ -190,6 +190,7 @@ fn every_command_has_a_page_and_help_whose_examples_run() {
         assert!(Page::named(&format!("docs/{name}.md")).text.contains(&format!("kernlens {name}")));
         let text = help(&[&name, "--help"]);
         assert_eq!(text.trim_end(), help(&["help", &name]).trim_end());
+        assert!(help(&["--help"]).contains(text.lines().next().unwrap()), "the summaries of `{name}` differ");
         let examples = section(&text, "Examples:");
         assert!(!examples.is_empty() && !section(&text, "Exit status:").is_empty(), "{text}");
         for example in examples {

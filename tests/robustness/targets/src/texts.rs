@@ -12,7 +12,7 @@ pub fn options(input: &[u8]) {
     let _ = (text.parse::<kernlens_profile::Budget>(), text.parse::<kernlens_mali::TripCount>());
     let _ = kernlens_mali::select_cores(&[text.to_string()]);
     if let Ok(shard) = text.parse::<kernlens_report::Shard>() {
-        shard.deal(&["a".into(), "b".into()]);
+        shard.deal(&["a".into(), "b".into()], "");
     }
     let Ok(flags) = Flags::parse(&text) else { return };
     let _ = (flags.level(), flags.traps().count());
