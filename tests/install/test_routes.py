@@ -73,7 +73,8 @@ def use(prefix: Path, home: str, work: Path) -> None:
         if subprocess.run(["unshare", "-m", "true"]).returncode == 0:
             line = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs hidden "$0" && exec "$@"', str(CHECKOUT), *line]
     subprocess.run(line, cwd=work, check=True)
-    assert list((work / "tmp").iterdir()) == []
+    # With no home folder, `openacc.h` must stay somewhere.
+    assert [path for path in (work / "tmp").iterdir() if not path.name.startswith("kernlens-headers-")] == []
 
 
 # A build for real is slow enough that trying every home adds little.

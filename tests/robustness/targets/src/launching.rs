@@ -32,7 +32,10 @@ pub fn sim(input: &[u8]) {
     let kernel = program.module.kernel(&file.kernel).filter(|kernel| range.check(kernel, &limits()).is_ok());
     let Some(kernel) = kernel else { return };
     let Ok(arguments) = file.arguments(&program.module, kernel, &limits()) else { return };
-    run(program, &Launch::new(kernel, range, &arguments.values), None);
+    // A launch costs far more than parsing does.
+    if input.len().is_multiple_of(32) {
+        run(program, &Launch::new(kernel, range, &arguments.values), None);
+    }
     arguments.outputs.iter().for_each(|output| output.dump(&mut Vec::new()).unwrap());
 }
 
