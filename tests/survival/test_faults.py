@@ -216,8 +216,8 @@ def test_no_output_replaces_a_source(folder: Folder, line: str, victim: str) -> 
     assert (folder.path / victim).read_bytes() == before
 
 
-def test_a_full_log_is_an_error_and_its_findings_are_shown(folder: Folder) -> None:
-    folder.run(f"kernlens sim --log /dev/full {BLUR}").expect(2, "cannot write `/dev/full`").expect(2, "data-race")
+def test_a_full_log_is_named_and_its_findings_are_shown(folder: Folder) -> None:
+    folder.run(f"kernlens sim --log /dev/full {BLUR}").expect(1, "cannot write `/dev/full`").expect(1, "data-race")
 
 
 @pytest.mark.parametrize("source", ["<(cat blur/blur.cl)", "/dev/stdin <blur/blur.cl"])

@@ -191,12 +191,11 @@ CASES = {
     ],
     "Nested response files": [Case("kernlens cc @loop", "limit of 8", {"loop": "@loop"})],
     "Variables of a kernel that stay in memory": [
-        launch(
-            kernel(
-                "f(a);",
-                "void f(global int *a) {" + "".join(f"int v{n}[2]; v{n}[*a] = 1;" for n in range(524_288)) + "}",
-            ),
+        spirv(
             "524287",
+            "%p = OpTypePointer Function %t0",
+            body="".join(f" %x{n} = OpVariable %p Function" for n in range(1 << 19))
+            + "".join(f" %a{n} = OpConvertPtrToU %t0 %x{n}" for n in range(1 << 19)),
         )
     ],
     "A kernel or shader for a Mali estimate, with its calls inlined": [

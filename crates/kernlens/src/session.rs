@@ -49,7 +49,7 @@ impl<'a> Session<'a> {
         let written = self.log.as_ref().map(|log| log.try_clone().and_then(to_log));
         if let (Some(Err(error)), Some(path)) = (written, &self.options.log) {
             self.log = None;
-            self.take_failure(Failure::bad_input(format_args!("cannot write `{}`: {error}", path.display())));
+            console::warn(format_args!("cannot write `{}`: {error}", path.display()));
         }
         if self.log.is_none() && !self.options.is_classic() {
             console::say(text + "\n");
