@@ -108,7 +108,8 @@ demo() {
 
 need_python_tools() {
   if [ ! -x "$PYTHON_TOOLS/bin/mypy" ]; then
-    python3 -m venv "$PYTHON_TOOLS" || { apt_install python3-venv && python3 -m venv "$PYTHON_TOOLS"; }
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+    python3 -m venv "$PYTHON_TOOLS"
   fi
   "$PYTHON_TOOLS/bin/pip" install -q --disable-pip-version-check 'ruff==0.14.*' 'mypy==1.18.*' 'numpy==2.2.*' \
     'pytest==8.4.*' 'pyyaml==6.*'

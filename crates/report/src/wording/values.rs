@@ -22,7 +22,8 @@ impl Words<'_> {
         let Some(origin) = origin else { return };
         let Some(element) = &origin.element else {
             self.also(&origin.read, "takes the value of a work-item that is not in the group, or not at this call");
-            return self.help("sub-group sizes differ between devices; ask `get_sub_group_size()`");
+            return self
+                .help("ask `get_local_size()` or, as sub-group sizes differ between devices, `get_sub_group_size()`");
         };
         if element.object.is_empty() {
             self.also(&origin.read, "the value comes from here");
