@@ -90,6 +90,21 @@ impl SourceTypes {
         }
     }
 
+    /// The size of its numbers, if it holds nothing else and they all have one size.
+    pub fn sole_number_size(&self, ty: TypeId) -> Option<u64> {
+        let (mut open, mut seen, mut found) = (vec![ty], rustc_hash::FxHashSet::default(), None);
+        while let Some(ty) = open.pop() {
+            match &self[ty] {
+                _ if !seen.insert(ty) => {}
+                &SourceType::Number { size, .. } if *found.get_or_insert(size) == size => {}
+                &SourceType::Vector { element, .. } | &SourceType::Array { element, .. } => open.push(element),
+                SourceType::Record { members, .. } => open.extend(members.iter().map(|member| member.ty)),
+                _ => return None,
+            }
+        }
+        found
+    }
+
     /// The subscripts and members that lead to `size` bytes at `offset`, such as `[2].item[4]`.
     /// Only the outermost subscript can be out of range.
     pub fn path(&self, mut ty: TypeId, mut offset: i64, size: u64) -> String {

@@ -1,6 +1,7 @@
 //! Where lanes lie, and which of them are active.
 
 use crate::{Block, CHUNK, Mask, Width, dispatch, lanes_of_mut};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// Lanes as points of a box with up to three axes, the first of which varies fastest. Ids are affine in these
@@ -64,6 +65,14 @@ pub fn dot(strides: [i32; 3], point: [i32; 3]) -> i64 {
     term(0) + term(1) + term(2)
 }
 
+/// A bit for each of the four chunks of a word that has a lane.
+#[inline(always)]
+fn occupied_chunks(word: u64) -> u64 {
+    const LOW: u64 = 0x7fff_7fff_7fff_7fff;
+    let tops = (((word & LOW) + LOW) | word) & !LOW;
+    tops.wrapping_mul(1 | 1 << 15 | 1 << 30 | 1 << 45) >> 60
+}
+
 /// A set of lanes that is not empty, with a box around their coordinates.
 #[derive(Clone, Default)]
 pub struct Active {
@@ -104,22 +113,19 @@ impl Active {
 
     #[inline(always)]
     fn find_box(&mut self, geometry: &Geometry) {
-        let (mut count, mut first, mut last, mut columns) = (0, usize::MAX, 0, 0);
+        let (mut count, mut first, mut last, mut columns, mut occupied) = (0, usize::MAX, 0, 0, 0);
         for (index, &word) in self.mask.words().iter().enumerate() {
             crate::next_chunk();
-            if word != 0 {
-                count += word.count_ones() as usize;
-                first = first.min(index * 64 + word.trailing_zeros() as usize);
-                last = index * 64 + word.ilog2() as usize;
-                columns |= word;
-            }
+            // Which words are empty cannot be predicted in divergent code.
+            let (lowest, highest) = (word.trailing_zeros() as usize, 63 - (word | 1).leading_zeros() as usize);
+            first = first.min(select_unpredictable(word != 0, index * 64 + lowest, usize::MAX));
+            last = select_unpredictable(word != 0, index * 64 + highest, last);
+            (count, columns) = (count + word.count_ones() as usize, columns | word);
+            occupied |= occupied_chunks(word).unbounded_shl(4 * index as u32);
         }
         (self.count, self.first, self.last) = (count, first.min(last), last);
-        let chunks = &self.mask.chunks()[self.chunks()];
-        self.sparse_chunks = match count < chunks.len() && chunks.len() <= 64 {
-            true => chunks.iter().rfold(0, |bits, &lanes| bits << 1 | u64::from(lanes != 0)),
-            false => 0,
-        };
+        let chunks = self.chunks();
+        self.sparse_chunks = if count < chunks.len() && chunks.end <= 64 { occupied >> chunks.start } else { 0 };
         let ([x, y, z], [end_x, end_y, end_z]) = (geometry.points[self.first], geometry.points[last]);
         let [width, height, _] = geometry.extents;
         let (top, bottom) = if end_z > z { (0, height - 1) } else { (y, end_y) };

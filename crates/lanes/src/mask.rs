@@ -50,6 +50,12 @@ impl Mask {
         self.far.as_deref_mut().unwrap_or(&mut self.near[..NEAR_WORDS.min(self.near_count as usize)])
     }
 
+    /// The words with zeros after them, unless there are more.
+    #[inline(always)]
+    pub fn as_few_words(&self) -> Option<&[u64; NEAR_WORDS]> {
+        self.far.is_none().then_some(&self.near)
+    }
+
     /// One word for each chunk of lanes.
     #[inline(always)]
     pub fn chunks(&self) -> &[u16] {

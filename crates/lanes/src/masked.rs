@@ -22,10 +22,17 @@ pub fn keep_equal(values: &[Block], wanted: u32, flip: u16, mask: &mut Mask) {
             _mm_movemask_epi8(_mm_packs_epi16(halves.0, halves.1)) as u16
         });
     }
-    #[target_feature(enable = "avx2")]
+    #[target_feature(enable = "avx2,bmi1,popcnt")]
     fn avx2(values: &[Block], wanted: u32, flip: u16, mask: &mut Mask) {
         let wanted = _mm256_set1_epi32(wanted as i32);
         let equal = |half| _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(half, wanted))) as u16;
+        if let Some(octets) = few_octets(mask) {
+            let (values, lanes) = (cast_slice::<_, __m256i>(values), cast_slice_mut::<_, u8>(mask.words_mut()));
+            for octet in Octets(octets) {
+                lanes[octet] &= (equal(values[octet]) ^ flip) as u8;
+            }
+            return;
+        }
         keep_words(cast_slice::<_, [__m256i; 2]>(values), flip, mask, |&[low, high]| equal(low) | equal(high) << 8);
     }
     match Isa::current() {
@@ -35,6 +42,29 @@ pub fn keep_equal(values: &[Block], wanted: u32, flip: u16, mask: &mut Mask) {
         Isa::Avx2 => unsafe { avx2(values, wanted, flip, mask) },
         // SAFETY: every x86-64 processor has SSE2.
         Isa::Portable => unsafe { sse2(values, wanted, flip, mask) },
+    }
+}
+
+/// A bit for each eight lanes of which one is in the mask, if those are well under all.
+#[target_feature(enable = "avx2,bmi1,popcnt")]
+#[inline]
+fn few_octets(mask: &Mask) -> Option<u64> {
+    let empty = |half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, _mm256_setzero_si256())) as u32);
+    let [low, high] = cast::<_, [__m256i; 2]>(*mask.as_few_words()?);
+    let octets = !(empty(low) | empty(high) << 32);
+    if octets.count_ones() as usize <= 5 * mask.words().len() { Some(octets) } else { None }
+}
+
+struct Octets(u64);
+
+impl Iterator for Octets {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let octet = self.0.trailing_zeros();
+        self.0 &= self.0.checked_sub(1)?;
+        Some(octet as usize)
     }
 }
 
@@ -64,52 +94,66 @@ impl Avx2 {
     /// See [`crate::blend`].
     #[inline]
     pub fn blend(self, out: &mut [Block], input: Input, mask: &Mask, width: Width) {
-        #[target_feature(enable = "avx2")]
+        #[target_feature(enable = "avx2,bmi1,popcnt")]
         fn run(out: &mut [Block], input: Input, mask: &Mask, width: Width) {
             match width {
-                Width::Narrow => each::<2>(out, input, mask, |bits| _mm256_set1_epi32(bits as i32)),
-                Width::Wide => each::<4>(out, input, mask, |bits| _mm256_set1_epi64x(bits as i64)),
+                Width::Narrow => each::<1>(out, input, mask, |bits| _mm256_set1_epi32(bits as i32)),
+                Width::Wide => each::<2>(out, input, mask, |bits| _mm256_set1_epi64x(bits as i64)),
             }
         }
-        #[target_feature(enable = "avx2")]
+        #[target_feature(enable = "avx2,bmi1,popcnt")]
         #[inline]
         fn each<const N: usize>(out: &mut [Block], input: Input, mask: &Mask, spread: impl Fn(u64) -> __m256i) {
-            let out = cast_slice_mut::<_, __m256i>(out).as_chunks_mut::<N>().0.iter_mut().zip(mask.chunks());
-            let choose = |out: &mut [__m256i; N], new: [__m256i; N], lanes: u16| {
+            let out = cast_slice_mut::<_, __m256i>(out).as_chunks_mut::<N>().0;
+            match input {
+                Input::Same(bits) => each_from(out, mask, |_| [spread(bits); N]),
+                Input::Lanes(new) => {
+                    let new = &cast_slice::<_, __m256i>(new).as_chunks().0[..out.len()];
+                    each_from(out, mask, |octet| new[octet]);
+                }
+            }
+        }
+        #[target_feature(enable = "avx2,bmi1,popcnt")]
+        #[inline]
+        fn each_from<const N: usize>(out: &mut [[__m256i; N]], mask: &Mask, new: impl Fn(usize) -> [__m256i; N]) {
+            let (lanes, count) = (cast_slice::<_, u8>(mask.words()), out.len());
+            let mut choose = |octet: usize| {
                 crate::next_chunk();
-                for ((out, new), signs) in out.iter_mut().zip(new).zip(signs::<N>(lanes)) {
+                for ((out, new), chosen) in out[octet].iter_mut().zip(new(octet)).zip(chosen::<N>(lanes[octet])) {
                     // If the compiler sees old lanes put back, it makes a masked store, which is very slow on AMD.
                     let mut old = *out;
                     // SAFETY: it is only a comment.
                     unsafe { asm!("/* {} */", inout(ymm_reg) old, options(pure, nomem, nostack, preserves_flags)) };
-                    *out = cast(_mm256_blendv_ps(cast(old), cast(new), cast(signs)));
+                    *out = cast(_mm256_blendv_ps(cast(old), cast(new), cast(chosen)));
                 }
             };
-            match input {
-                Input::Same(bits) => out.for_each(|(out, &lanes)| choose(out, [spread(bits); N], lanes)),
-                Input::Lanes(new) => {
-                    let new = cast_slice::<_, __m256i>(new).as_chunks().0;
-                    out.zip(new).for_each(|((out, &lanes), &new)| choose(out, new, lanes));
+            if let Some(octets) = few_octets(mask) {
+                for octet in Octets(octets) {
+                    choose(octet);
+                }
+            } else {
+                for octet in 0..count.min(lanes.len()) {
+                    choose(octet);
                 }
             }
         }
-        /// For a chunk that takes `N` vectors: each 32 bits of them with their lane's bit as the sign.
+        /// For eight lanes that take `N` vectors: all ones in those that are in the mask.
         #[target_feature(enable = "avx2")]
         #[inline]
-        fn signs<const N: usize>(lanes: u16) -> [__m256i; N] {
-            let shifts: [[u32; 8]; N] = const {
-                let (mut shifts, mut word) = ([[0; 8]; N], 0);
+        fn chosen<const N: usize>(lanes: u8) -> [__m256i; N] {
+            let bits: [[u32; 8]; N] = const {
+                let (mut bits, mut word) = ([[0; 8]; N], 0);
                 while word < 8 * N {
-                    shifts[word / 8][word % 8] = 31 - (word * 2 / N) as u32;
+                    bits[word / 8][word % 8] = 1 << (word / N);
                     word += 1;
                 }
-                shifts
+                bits
             };
-            let (mut signs, lanes) = ([_mm256_setzero_si256(); N], _mm256_set1_epi32(lanes.into()));
-            for (signs, shifts) in signs.iter_mut().zip(shifts) {
-                *signs = _mm256_sllv_epi32(lanes, cast(shifts));
+            let (mut chosen, lanes) = ([_mm256_setzero_si256(); N], _mm256_set1_epi8(lanes as i8));
+            for (chosen, bits) in chosen.iter_mut().zip(bits) {
+                *chosen = _mm256_cmpeq_epi32(_mm256_and_si256(lanes, cast(bits)), cast(bits));
             }
-            signs
+            chosen
         }
         // SAFETY: `self` proves that the processor has the feature.
         unsafe { run(out, input, mask, width) }

@@ -230,7 +230,12 @@ impl Registers {
 
     #[cold]
     fn allocate(&self, register: Reg) -> Box<[Block]> {
-        vec![Block::ZERO; self.width(register).blocks(self.most_lanes)].into()
+        self.blank(self.width(register))
+    }
+
+    /// Lanes that any register of this width can be given.
+    pub fn blank(&self, width: Width) -> Box<[Block]> {
+        vec![Block::ZERO; width.blocks(self.most_lanes)].into()
     }
 
     #[inline(always)]
@@ -289,6 +294,32 @@ impl Registers {
         match rest.next().filter(|&first| rest.all(|other| other == first)) {
             Some(same) => self.set(register, Shape::uniform(same)),
             None => self.fill(register, active, |_, _| all.next().unwrap_or(0)),
+        }
+    }
+
+    /// Sets the first lanes to these values, cut to the width.
+    pub fn fill_with(&mut self, register: Reg, values: &[u64]) {
+        let mut lanes = self.take(register);
+        match self.width(register) {
+            Width::Narrow => lanes_of_mut(&mut lanes).iter_mut().zip(values).for_each(|(lane, &it)| *lane = it as u32),
+            Width::Wide => lanes_of_mut(&mut lanes)[..values.len()].copy_from_slice(values),
+        }
+        self.put(register, lanes);
+    }
+
+    /// Writes the value of each of these lanes to its place in `out`.
+    #[inline]
+    pub fn copy_out(&self, register: Reg, lanes: &[usize], geometry: &Geometry, out: &mut [u64]) {
+        match (self.form(register), self.width(register)) {
+            (Form::Lanes, Width::Narrow) => {
+                let values = lanes_of::<u32>(self.lanes(register));
+                lanes.iter().for_each(|&lane| out[lane] = values[lane].into());
+            }
+            (Form::Lanes, Width::Wide) => {
+                let values = lanes_of::<u64>(self.lanes(register));
+                lanes.iter().for_each(|&lane| out[lane] = values[lane]);
+            }
+            _ => lanes.iter().for_each(|&lane| out[lane] = self.value(register, lane, geometry)),
         }
     }
 

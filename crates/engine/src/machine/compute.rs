@@ -15,6 +15,26 @@ impl Machine<'_> {
         }
     }
 
+    /// Returns the number of steps that it took, which is more than one if they were fused.
+    #[inline(always)]
+    pub(super) fn compute_from(&mut self, step: &Compute, pc: usize) -> usize {
+        if step.may_fuse
+            && step.inputs.iter().fold(0, |forms, &input| forms | self.registers.form(input) as u8) >= Form::Lanes as u8
+            && let Some(length) = self.try_fused(pc)
+        {
+            return length;
+        }
+        self.compute(step);
+        1
+    }
+
+    #[inline(never)]
+    fn try_fused(&mut self, pc: usize) -> Option<usize> {
+        let plan = (self.active.count > 1 && !self.taints.any()).then_some(self.stage.plan)?;
+        let run = plan.fusions.warm(plan, pc, &self.registers)?;
+        run.apply(&mut self.registers, &self.active, &self.geometry, &mut self.scratch).then_some(run.length)
+    }
+
     #[inline(never)]
     fn compute_with_taints(&mut self, step: &Compute) {
         self.propagate(step);

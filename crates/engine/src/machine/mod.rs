@@ -21,18 +21,20 @@ use crate::Argument;
 use crate::batch::{Batch, IdSteps};
 use crate::findings::Findings;
 use crate::memory::{Local, Private, StoredPointers};
+use crate::native::Scratch;
 use crate::plan::{Action, Node, Preset, Reg, Step, tag};
-use crate::races::{Filter, Tracker};
+use crate::races::{Filter, Locks, Tracker};
 use crate::schedule::Pass;
 use crate::stage::{Home, Stage};
 use cranelift_entity::EntityRef;
-use kernlens_evidence::{Fault, Kind};
+use kernlens_evidence::{Fault, Idiom, Kind};
 use kernlens_ir::builtin::Query;
 use kernlens_lanes::{Active, Geometry, Mask, Registers, Shape};
 use memory::{access, aliases, image_fences};
 use observing::probes;
 pub use observing::scene::{Extent, ItemState, Scene};
-use together::{async_copies, meetings, waiting};
+use std::cell::Cell;
+use together::{aside, async_copies, meetings, waiting};
 use unset::taint;
 
 /// How many rounds of loops and calls a machine runs before it lets its scheduler look around.
@@ -66,17 +68,21 @@ pub struct Machine<'a> {
     active: Active,
     flow: flow::Flow,
     waiting: waiting::Waiting,
+    aside: aside::Aside,
     fuel: u32,
     /// Counts the writes that may end a wait. The scheduler carries it from machine to machine.
     pub changes: u64,
 
     registers: Registers,
+    scratch: Scratch,
     taints: taint::Taints,
     /// Whether the bytes being moved are those of a whole object, rather than of a member that the source names.
     is_copying: bool,
     /// By object.
     plain: Vec<Option<access::Plain<'a>>>,
-    solo: solo::Solo<'a>,
+    /// By shared buffer, the bytes that have been set but not yet counted. Threads would fight over the count.
+    newly_set: Box<[Cell<u64>]>,
+    solo: solo::Solo,
     locals: Vec<Local>,
     privates: Vec<Private>,
     /// Of the pointers in local and private memory.
@@ -88,6 +94,7 @@ pub struct Machine<'a> {
     observed: probes::Observed,
 
     pub filter: Option<Filter<'a>>,
+    locks: Locks,
     /// Lent by the scheduler during a replay.
     pub tracker: Option<Box<Tracker>>,
     /// The races of the current step, so that an access counts once however many bytes it has.
@@ -133,12 +140,15 @@ impl<'a> Machine<'a> {
             active: Active::default(),
             flow: flow::Flow::default(),
             waiting: waiting::Waiting::default(),
+            aside: aside::Aside::default(),
             fuel: FUEL,
             changes: 0,
             taints: taint::Taints::new(registers.count()),
             registers,
+            scratch: Scratch::default(),
             is_copying: false,
             plain: stage.objects.iter().map(|object| access::Plain::new(stage, object)).collect(),
+            newly_set: stage.shared.iter().map(|_| Cell::new(0)).collect(),
             solo: solo::Solo::default(),
             locals: stage
                 .local_sizes
@@ -153,6 +163,7 @@ impl<'a> Machine<'a> {
             unfenced: image_fences::Unfenced::default(),
             observed: probes::Observed::default(),
             filter: pass.filters.then(|| Filter::new(&stage.watched)),
+            locks: Locks::default(),
             tracker: None,
             raced: Default::default(),
             findings: Findings::default(),
@@ -181,6 +192,9 @@ impl<'a> Machine<'a> {
         self.privates.iter_mut().for_each(|private| private.restart(self.geometry.lanes));
         self.stored_pointers.clear();
         self.unfenced.restart();
+        if self.pass.words.is_some() {
+            self.locks.restart(self.geometry.lanes, self.stage.checks.allows(Idiom::FenceHandover));
+        }
         if self.pass.takes_turns {
             self.step_aside();
         }
@@ -221,8 +235,7 @@ impl<'a> Machine<'a> {
             // The steps that can change which lanes run set `self.pc`.
             let pause = match &steps[pc] {
                 Step::Compute(compute) => {
-                    self.compute(compute);
-                    pc += 1;
+                    pc += self.compute_from(compute, pc);
                     continue;
                 }
                 Step::Load(motion) => {
@@ -262,6 +275,9 @@ impl<'a> Machine<'a> {
                     continue;
                 }
                 Step::Repeat(edge, _, heat) => {
+                    if self.fuel == 1 && (2..=solo::FEW_LANES).contains(&self.active.count) {
+                        self.try_apart(heat, edge.target, pc);
+                    }
                     self.pc = self.repeat(edge);
                     if self.active.count == 1 {
                         self.try_solo(heat, pc);

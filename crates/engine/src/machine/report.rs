@@ -1,6 +1,7 @@
 //! Turns what a machine notices into evidence.
 
 use super::Machine;
+use super::together::waiting::Standing;
 use crate::Event;
 use crate::findings::{Key, Moment, Spot};
 use crate::plan::Site;
@@ -104,7 +105,7 @@ impl Machine<'_> {
 
     pub(super) fn crowds_among(&self, among: &Mask) -> Vec<(Spot, Crowd)> {
         let plan = self.stage.plan;
-        let crowd = |(standing, mut lanes): (Vec<usize>, Mask)| {
+        let crowd = |(standing, mut lanes): (Standing, Mask)| {
             lanes.keep(among);
             let (&pc, calls) = standing.split_last()?;
             let mut sites = plan.steps[pc..].iter().filter_map(|step| step.site());

@@ -110,6 +110,11 @@ impl Definedness {
         words_of(range).for_each(|(word, bits)| self.replace_word(word, self.word(word) & !bits));
     }
 
+    /// The bits of a range that starts at a multiple of 8, and the count to lower with them.
+    pub fn for_machine_code(&self, range: Range<u64>) -> (*mut u8, *const AtomicU64) {
+        (self.bits.start_of(range.start / 8, (range.end - range.start).div_ceil(8)), &self.unset_bytes)
+    }
+
     pub fn word(&self, index: u64) -> u64 {
         self.bits.words()[index as usize].load(Relaxed)
     }

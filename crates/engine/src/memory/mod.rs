@@ -15,6 +15,8 @@ pub use buffer::{Buffer, Contents};
 pub use definedness::Definedness;
 pub use local::Local;
 pub use pointers::{Holder, Provenance, StoredPointers};
+#[cfg(target_arch = "x86_64")]
+pub use private::CELL_LAYOUT;
 pub use private::Private;
 pub use region::{HostMemory, Region};
 pub use snapshot::Snapshot;

@@ -12,12 +12,16 @@ use kernlens_lanes::Width;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::RangeInclusive;
 
 pub struct Code {
     pub steps: Vec<Step>,
     pub entry: usize,
     pub widths: Vec<Width>,
     pub presets: Vec<Preset>,
+    /// For each step, the last one that needs its first output.
+    pub last_uses: Vec<usize>,
+    pub lives: Vec<(RangeInclusive<u32>, Reg)>,
 }
 
 struct Allocator<'a> {
@@ -73,9 +77,14 @@ pub fn allocate(graph: &mut Graph) -> Code {
     allocator.carry_out_of_loops();
     allocator.find_lives();
     let presets = allocator.assign();
+    let last_uses = allocator.last_uses();
     let steps = allocator.emit();
     let kernel = allocator.graph.functions.last().expect("the kernel is a function");
-    Code { steps, entry: allocator.starts[kernel.start], widths: allocator.widths, presets }
+    let written = allocator.graph.values.iter().filter(|(_, value)| value.preset.is_none());
+    let life =
+        |value| allocator.lives[value].map(|(first, last)| (first as u32..=last as u32, allocator.registers[value]));
+    let lives = written.filter_map(|(value, _)| life(value)).collect();
+    Code { steps, entry: allocator.starts[kernel.start], widths: allocator.widths, presets, last_uses, lives }
 }
 
 impl Allocator<'_> {
@@ -199,6 +208,12 @@ impl Allocator<'_> {
             busy.push(Reverse((last, self.registers[value])));
         }
         presets
+    }
+
+    fn last_uses(&self) -> Vec<usize> {
+        let last_use =
+            |node: &Node| node.outputs.first().and_then(|&output| self.lives[output]).map_or(0, |life| life.1);
+        self.graph.blocks.iter().flat_map(|block| block.nodes.iter().map(last_use).chain([0])).collect()
     }
 
     fn emit(&mut self) -> Vec<Step> {

@@ -15,6 +15,7 @@ mod reach;
 mod step;
 mod tidy;
 
+use crate::native::Fusions;
 use crate::{Assumptions, Control, Error, Interests, Launch, Settings};
 use aliases::Aliased;
 use cranelift_entity::PrimaryMap;
@@ -23,6 +24,7 @@ use kernlens_evidence::Kind;
 use kernlens_ir::{Frame, FrameData, Function, GlobalId, Kernel, Module, Position, Variable, passes};
 use kernlens_lanes::Width;
 pub use reach::Usage;
+use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicBool;
 pub use step::{Compute, Edge, Motion, Move, Request, Step};
 
@@ -107,11 +109,14 @@ impl Variant {
 
 pub struct Plan {
     pub steps: Vec<Step>,
+    pub fusions: Fusions,
     /// The step that the kernel starts at.
     pub entry: usize,
     /// The first registers are those of `presets`; no step writes them.
     pub widths: Vec<Width>,
     pub presets: Vec<Preset>,
+    /// For each other value, the steps at which it needs its register.
+    lives: Vec<(RangeInclusive<u32>, Reg)>,
     pub objects: Vec<Object>,
     pub sites: Vec<SourcePoint>,
     pub frames: Vec<PrimaryMap<Frame, FrameData>>,
@@ -154,7 +159,10 @@ impl Plan {
             }
         }
         let module = &*module;
-        let functions = passes::prepare(module, kernel.function).map_err(|error| Error::Invalid(error.to_string()))?;
+        let is_shown = variant.interests.is_some() || variant.rounds_once;
+        let copies = if is_shown { passes::Copies::Kept } else { passes::Copies::Split };
+        let functions =
+            passes::prepare_with(module, kernel.function, copies).map_err(|error| Error::Invalid(error.to_string()))?;
         let mut graph = lower::lower(module, kernel, &functions, variant)?;
         tidy::tidy(&mut graph);
         let reach = reach::Reach::find(&graph);
@@ -167,12 +175,14 @@ impl Plan {
         let suits_trials = variant.interests.is_none()
             && ordering.atomics_commute
             && graph.nodes().all(|node| node.action.suits_trials());
-        let code = allocate::allocate(&mut graph);
+        let mut code = allocate::allocate(&mut graph);
         Ok(Self {
+            fusions: Fusions::new(&mut code.steps, code.last_uses),
             steps: code.steps,
             entry: code.entry,
             widths: code.widths,
             presets: code.presets,
+            lives: code.lives,
             objects: graph.objects,
             sites: graph.sites,
             frames: functions.iter().map(|(_, function)| function.frames.clone()).collect(),
@@ -193,5 +203,10 @@ impl Plan {
             promises: graph.promises,
             stray_usage: graph.stray_usage,
         })
+    }
+
+    /// The registers of its own function that a lane at this step may still read, apart from presets.
+    pub fn needed_at(&self, step: usize) -> Box<[Reg]> {
+        self.lives.iter().filter(|(steps, _)| steps.contains(&(step as u32))).map(|&(_, register)| register).collect()
     }
 }

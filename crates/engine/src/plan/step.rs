@@ -33,12 +33,14 @@ pub struct Compute {
     pub inputs: [Reg; 3],
     pub site: Site,
     pub selects: bool,
+    /// Whether it and the next few steps can become one run of machine code.
+    pub may_fuse: bool,
 }
 
 impl Compute {
     pub fn new(operation: Operation, output: Reg, inputs: [Reg; 3], site: Site) -> Self {
         let selects = matches!(operation, Operation::Int(IntOp::Select, _));
-        Self { primitive: operation.primitive(), operation, output, inputs, site, selects }
+        Self { primitive: operation.primitive(), operation, output, inputs, site, selects, may_fuse: false }
     }
 }
 

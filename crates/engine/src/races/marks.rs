@@ -1,7 +1,7 @@
 //! What the finished batches have done to each cell of a buffer, in two bits.
 
 use super::WORD_CELLS;
-use crate::memory::Sparse;
+use crate::memory::{Region, Sparse};
 use crate::stage::Watched;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -66,16 +66,24 @@ impl<F: FnMut(u64, u64)> WordWriter<F> {
     }
 }
 
+enum Table {
+    /// For a launch that is large enough to pay for clearing it. Threads that allocate pages hold each other up.
+    Whole(Region),
+    Paged(Sparse<Box<[AtomicU64; PAGE_WORDS as usize]>>),
+}
+
 pub struct SharedMarks {
-    pages: Sparse<Box<[AtomicU64; PAGE_WORDS as usize]>>,
+    table: Table,
     /// The size and bits of the first value that a whole batch stored. Such flags are often set from many groups.
     flag: OnceLock<(u32, u64)>,
 }
 
 impl SharedMarks {
-    pub fn new(watched: &Watched) -> Self {
-        let pages = if watched.is_local { 0 } else { (watched.size >> watched.grain) / (WORD_CELLS * PAGE_WORDS) + 1 };
-        Self { pages: Sparse::new(pages), flag: OnceLock::new() }
+    pub fn new(watched: &Watched, items: u64) -> Self {
+        let words = if watched.is_local { 0 } else { (watched.size >> watched.grain) / WORD_CELLS + 1 };
+        let whole = (words >= PAGE_WORDS && words <= items).then(|| Region::new(words * 8).ok()).flatten();
+        let table = whole.map_or_else(|| Table::Paged(Sparse::new(words.div_ceil(PAGE_WORDS))), Table::Whole);
+        Self { table, flag: OnceLock::new() }
     }
 
     #[inline]
@@ -87,9 +95,11 @@ impl SharedMarks {
     /// batches that finish at once, one sees the other.
     #[inline(always)]
     pub fn publish(&self, word: u64, marks: u64, is_shared: bool) -> bool {
-        let page =
-            self.pages.get_or_make(word / PAGE_WORDS, || Box::new([const { AtomicU64::new(0) }; PAGE_WORDS as usize]));
-        let slot = &page[(word % PAGE_WORDS) as usize];
+        let blank = || Box::new([const { AtomicU64::new(0) }; PAGE_WORDS as usize]);
+        let slot = match &self.table {
+            Table::Whole(region) => &region.words()[word as usize],
+            Table::Paged(pages) => &pages.get_or_make(word / PAGE_WORDS, blank)[(word % PAGE_WORDS) as usize],
+        };
         let mut old = slot.load(Relaxed);
         if old | marks != old && is_shared {
             old = slot.fetch_or(marks, Relaxed);

@@ -5,12 +5,14 @@
 //!
 //! A launch first runs under the [`Filter`], which is cheap and misses no race, but knows cells rather than bytes and
 //! keeps no history. If it raises [`Suspects`], the launch is run again on one thread, and the [`Tracker`] follows
-//! every access to the suspected cells. Only the tracker reports.
+//! every access to the suspected cells. Only the tracker reports. A kernel that may have [`Locks`] is first run with those, which
+//! the filter then knows of.
 //!
 //! Blind spot: one schedule is seen, so an access that only another order of atomics would cause is not.
 
 mod filter;
 mod footprint;
+mod locks;
 mod marks;
 mod order;
 mod owners;
@@ -19,6 +21,7 @@ mod tracker;
 
 pub use filter::{Filter, Recorded, Surroundings};
 pub use footprint::{Footprint, Pattern, Sharing};
+pub use locks::{Effect, Locks, Words};
 pub use marks::{Mark, SharedMarks};
 pub use order::{Order, Step};
 pub use suspects::Suspects;

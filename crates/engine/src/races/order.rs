@@ -120,11 +120,11 @@ pub struct Order {
     locations: FxHashMap<Location, Sequence>,
 }
 
-fn acquires(order: u64) -> bool {
+pub fn acquires(order: u64) -> bool {
     matches!(order, order::ACQUIRE | order::ACQUIRE_RELEASE | order::SEQUENTIAL)
 }
 
-fn releases(order: u64) -> bool {
+pub fn releases(order: u64) -> bool {
     matches!(order, order::RELEASE | order::ACQUIRE_RELEASE | order::SEQUENTIAL)
 }
 

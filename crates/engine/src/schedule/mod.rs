@@ -39,7 +39,11 @@ pub fn run<'a>(
     control.total.store(stage.partition.group_count(), Relaxed);
     let mut ending = match &control.observer {
         Some(observer) => run_observed(&stage, control, Audience::new(observer)),
-        None => Pass::new(&stage, control, true).run(stage.threads, None),
+        None => {
+            let mut pass = Pass::new(&stage, control, true);
+            pass.is_tentative |= may_have_locks(&stage);
+            pass.run(stage.threads, None)
+        }
     };
     if stage.is_trial && ending.is_unrepeatable {
         stage.plan.suits_trials.store(false, Relaxed);
@@ -69,7 +73,7 @@ fn conclude(stage: &Stage, control: &Control, mut ending: Ending) -> (Outcome, V
         ending = run_in_turns(stage, control, ending);
     } else if ending.is_unrepeatable && ending.stop.is_none() {
         stage.rewind();
-        let earlier = std::mem::replace(&mut ending, Pass::new(stage, control, true).run(1, None));
+        let earlier = std::mem::replace(&mut ending, run_in_order(stage, control));
         if ending.was_cut_short() {
             ending.suspects.absorb(earlier.suspects);
         }
@@ -85,6 +89,25 @@ fn conclude(stage: &Stage, control: &Control, mut ending: Ending) -> (Outcome, V
     let occurrences = ending.findings.take_occurrences();
     let (evidence, touched) = (ending.findings.into_evidence(), stage.touched());
     (Outcome { evidence, occurrences, printed, stop: ending.stop, touched }, ending.orders)
+}
+
+fn may_have_locks(stage: &Stage) -> bool {
+    let plan = stage.plan;
+    plan.has_orders && plan.has_atomics && plan.polls > 0 && !stage.watched.is_empty() && !stage.keeps_order
+}
+
+/// A pass with locks counts only if it suspects nothing, and then finds what the usual one would.
+fn run_in_order(stage: &Stage, control: &Control) -> Ending {
+    if may_have_locks(stage) {
+        let mut pass = Pass::new(stage, control, true);
+        (pass.is_tentative, pass.words) = (true, Some(Default::default()));
+        let ending = pass.run(1, None);
+        if !ending.is_unrepeatable {
+            return ending;
+        }
+        stage.rewind();
+    }
+    Pass::new(stage, control, true).run(1, None)
 }
 
 fn is_divergence(evidence: &Evidence) -> bool {

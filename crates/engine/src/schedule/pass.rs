@@ -5,7 +5,7 @@ use crate::family::{Order, Orders};
 use crate::findings::Findings;
 use crate::memory::StoredPointers;
 use crate::observer::Audience;
-use crate::races::{SharedMarks, Surroundings, Suspects, Tracker};
+use crate::races::{SharedMarks, Surroundings, Suspects, Tracker, Words};
 use crate::stage::Stage;
 use crate::{Control, Limits, Stop, StopCause};
 use kernlens_lanes::Geometry;
@@ -33,6 +33,10 @@ pub struct Pass<'a> {
     pub filters: bool,
     /// Whether each work-item runs alone up to its next meeting.
     pub takes_turns: bool,
+    /// Whether it is given up at the first suspect, as one with several threads always is.
+    pub is_tentative: bool,
+    /// What is known of global memory, if the filter is told of locks. Such a pass has one thread.
+    pub words: Option<Mutex<Words>>,
     pub audience: Option<Audience<'a>>,
     pub marks: Vec<SharedMarks>,
     /// Of the pointers in global memory.
@@ -55,13 +59,16 @@ pub struct Ending {
     pub tracker: Option<Box<Tracker>>,
     pub stop: Option<Stop>,
     pub orders: Vec<Order>,
-    /// Whether the result hangs on the timing of threads, or is that of a trial that has failed.
+    /// Whether the result hangs on the timing of threads, or is that of a tentative pass that has failed.
     pub is_unrepeatable: bool,
 }
 
 impl<'a> Pass<'a> {
     pub fn new(stage: &'a Stage, control: &'a Control, filters: bool) -> Self {
         control.finished.store(0, Relaxed);
+        let has_several_batches = stage.partition.batch_count() > 1;
+        let publishes = filters && has_several_batches;
+        let items = u64::from(publishes) * stage.partition.batch_count() * stage.partition.most_lanes() as u64;
         Self {
             stage,
             control,
@@ -69,13 +76,15 @@ impl<'a> Pass<'a> {
             urgent: &[],
             filters: filters && !stage.watched.is_empty(),
             takes_turns: false,
+            is_tentative: stage.is_trial,
+            words: None,
             audience: None,
-            marks: stage.watched.iter().map(SharedMarks::new).collect(),
+            marks: stage.watched.iter().map(|watched| SharedMarks::new(watched, items)).collect(),
             pointers: Mutex::new(stage.heritage.stored_pointers(stage)),
             has_pointers: AtomicBool::new(!stage.heritage.pointers.is_empty()),
             printed: AtomicU64::new(0),
             orders: Mutex::new(Orders { list: Vec::new(), events: stage.heritage.events }),
-            has_several_batches: stage.partition.batch_count() > 1,
+            has_several_batches,
             next_batch: AtomicU64::new(0),
             is_parallel: AtomicBool::new(false),
             is_abandoned: AtomicBool::new(false),
@@ -85,6 +94,10 @@ impl<'a> Pass<'a> {
     #[inline(always)]
     pub fn is_parallel(&self) -> bool {
         self.is_parallel.load(Relaxed)
+    }
+
+    pub fn ends_at_suspect(&self) -> bool {
+        self.is_tentative || self.is_parallel()
     }
 
     #[inline(always)]
@@ -115,8 +128,8 @@ impl<'a> Pass<'a> {
         });
         ending.orders = std::mem::take(&mut self.orders.lock().expect("no thread panicked").list);
         let hangs_on_atomics = self.stage.plan.has_atomics && !ending.findings.is_empty();
-        ending.is_unrepeatable = (self.is_parallel() || self.stage.is_trial)
-            && (self.is_abandoned() || !ending.suspects.is_empty() || hangs_on_atomics);
+        ending.is_unrepeatable = ((self.is_parallel() || self.stage.is_trial) && hangs_on_atomics)
+            || (self.ends_at_suspect() && (self.is_abandoned() || !ending.suspects.is_empty()));
         if let Some(stop) = &mut ending.stop {
             (stop.groups_finished, stop.groups) = self.control.progress();
         }

@@ -12,6 +12,8 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Roughly how many steps are run before other threads are started, which costs about as much. It is a count rather
 /// than a time so that a small launch always runs in order.
 const STEPS_ALONE: u64 = 20_000;
+/// Among threads, shared counts are updated only after this many steps, since their cache lines move slowly.
+const STEPS_BETWEEN_COUNTS: u64 = 10_000;
 const STEPS_PER_ROUND: u64 = 10;
 /// Among threads, a batch that gives others this many turns is taken to wait for one that has not started.
 const MOST_TURNS_GIVEN: u32 = 64;
@@ -31,6 +33,9 @@ pub struct Worker<'a, 'h> {
     pass: &'a Pass<'a>,
     call_for_help: Option<&'h mut dyn FnMut()>,
     steps: u64,
+    /// The steps when the shared counts were last updated, and the groups that have finished since.
+    counted_at: u64,
+    uncounted: u64,
     changes: u64,
     idle: Option<Box<Machine<'a>>>,
     waiters: Vec<Waiter<'a>>,
@@ -50,6 +55,8 @@ impl<'a, 'h> Worker<'a, 'h> {
             pass,
             call_for_help,
             steps: 0,
+            counted_at: 0,
+            uncounted: 0,
             changes: 0,
             idle: None,
             waiters: Vec::new(),
@@ -70,7 +77,14 @@ impl<'a, 'h> Worker<'a, 'h> {
         self.ending
     }
 
+    fn update_counts(&mut self, machine: &Machine) {
+        self.pass.control.finished.fetch_add(std::mem::take(&mut self.uncounted), Relaxed);
+        machine.count_newly_set();
+        self.counted_at = self.steps;
+    }
+
     fn collect(&mut self, machine: Machine) {
+        self.update_counts(&machine);
         self.ending.findings.absorb(machine.findings);
         self.ending.texts.extend(machine.printer.texts);
         machine.filter.into_iter().for_each(|filter| self.ending.suspects.absorb(filter.suspects));
@@ -175,7 +189,7 @@ impl<'a, 'h> Worker<'a, 'h> {
                         self.pass.abandon();
                     }
                 }
-                Pause::OutOfFuel if self.pass.stage.is_trial && machine.has_suspects() => self.pass.abandon(),
+                Pause::OutOfFuel if self.pass.is_tentative && machine.has_suspects() => self.pass.abandon(),
                 Pause::OutOfFuel => {}
             }
             if let Err(halt) = self.look_around(u64::from(FUEL) * STEPS_PER_ROUND) {
@@ -187,8 +201,11 @@ impl<'a, 'h> Worker<'a, 'h> {
         }
         (self.ending.tracker, self.changes) = (machine.tracker.take(), machine.changes);
         if let Pause::Finished = pause {
-            self.pass.control.finished.fetch_add(machine.batch.group_count, Relaxed);
-            if (self.pass.is_parallel() || self.pass.stage.is_trial) && machine.has_suspects() {
+            self.uncounted += machine.batch.group_count;
+            if !self.pass.is_parallel() || self.steps - self.counted_at >= STEPS_BETWEEN_COUNTS {
+                self.update_counts(&machine);
+            }
+            if self.pass.ends_at_suspect() && machine.has_suspects() {
                 self.pass.abandon();
             }
             self.idle.replace(machine).into_iter().for_each(|spare| self.collect(*spare));

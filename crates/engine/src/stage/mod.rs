@@ -224,8 +224,8 @@ impl<'a> Stage<'a> {
                 Home::Private(_) | Home::Nowhere => None,
             };
         }
-        let may_replay =
-            !self.watched.is_empty() || (self.threads > 1 && self.plan.polls > 0) || self.keeps_order || self.is_trial;
+        let may_wait_for_threads = self.threads > 1 && self.plan.polls > 0 && self.partition.batch_count() > 1;
+        let may_replay = !self.watched.is_empty() || may_wait_for_threads || self.keeps_order || self.is_trial;
         for shared in self
             .shared
             .iter_mut()

@@ -26,6 +26,8 @@ pub use structure::unify_latches;
 const SMALL_CALLEE: usize = 600;
 /// How much inlining may add to a kernel before only single calls are inlined. It keeps growth linear.
 const GROWTH_BUDGET: usize = 200_000;
+/// Each round reaches one temporary further along a chain of copies.
+const SPLITTING_ROUNDS: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unrunnable {
@@ -52,7 +54,26 @@ impl Unrunnable {
 /// Variables are in registers where no access to them can fault, and most calls are inlined. Control flow is
 /// reducible, and each loop has one edge back to its header, from a block that leads nowhere else.
 pub fn prepare(module: &Module, entry: FunctionId) -> Result<Vec<(FunctionId, Function)>, Unrunnable> {
+    prepare_with(module, entry, Copies::Kept)
+}
+
+/// What becomes of the copies of small structs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Copies {
+    /// For whoever shows or counts the program's instructions.
+    Kept,
+    Split,
+}
+
+pub fn prepare_with(
+    module: &Module,
+    entry: FunctionId,
+    copies: Copies,
+) -> Result<Vec<(FunctionId, Function)>, Unrunnable> {
     let order = module.call_order([entry]).map_err(|chain| Unrunnable::recursion(module, &chain))?;
+    // A copy carries the object of an integer that was made from a pointer; a vector does not.
+    let makes_pointers = |&id: &FunctionId| module.functions[id].placed().any(|inst| inst.op == Op::IntegerToPointer);
+    let splits = copies == Copies::Split && !order.iter().any(makes_pointers);
     let mut calls = FxHashMap::<FunctionId, usize>::default();
     for &id in &order {
         let function = &module.functions[id];
@@ -79,7 +100,10 @@ pub fn prepare(module: &Module, entry: FunctionId) -> Result<Vec<(FunctionId, Fu
             prepared.remove(&callee);
         }
         // Promoting a pointer can free the variable that it points at.
-        while promote::promote_slots(&mut function) {
+        let mut rounds = 0..if splits { SPLITTING_ROUNDS } else { 0 };
+        while promote::promote_slots(&mut function)
+            || (rounds.next().is_some() && promote::split_copies(&mut function, &module.types))
+        {
             simplify::simplify(&mut function);
         }
         simplify::simplify(&mut function);

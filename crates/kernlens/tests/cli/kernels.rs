@@ -98,8 +98,8 @@ macro_rules! files {
 
 files!(
     aliases arithmetic async_copies atomics barriers bounds builtins children classes collectives control_flow data
-    dialect enqueue exceptions extensions generic_memory halves idioms images inline_variables null_handles packing
-    pipes pointers races rounds solo trials uninitialized vectors waiting
+    dialect enqueue exceptions extensions fusion generic_memory halves idioms images inline_variables null_handles
+    packing pipes pointers races rounds solo trials uninitialized vectors waiting
 );
 
 #[test]

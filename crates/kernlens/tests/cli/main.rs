@@ -27,6 +27,7 @@ mod profile;
 mod reports;
 mod scheduling;
 mod shards;
+mod shortcuts;
 mod sim_format;
 mod spirv;
 mod stored;

@@ -3,7 +3,6 @@
 use super::locate::Target;
 use crate::machine::Machine;
 use crate::memory::Region;
-use crate::native::Window;
 use crate::plan::Motion;
 use crate::races::{Mark, Sharing};
 use crate::stage::{Home, Object, Stage};
@@ -30,10 +29,6 @@ impl<'a> Plain<'a> {
             && shared.buffer.partly_set().is_none();
         let is_writable = object.writable && !object.polled && shared.snapshot.is_none();
         is_plain.then_some(Self { region: &shared.buffer.region, address, size, start, is_writable })
-    }
-
-    pub fn window(&self) -> Window<'a> {
-        Window::new(self.region, self.start..self.start + self.size, self.address, self.is_writable)
     }
 }
 

@@ -6,11 +6,11 @@ use crate::machine::Machine;
 use crate::machine::combine::combined;
 use crate::memory::Unset;
 use crate::plan::{Node, Reg, Request};
-use crate::races::{Mark, Sharing, Step};
+use crate::races::{Effect, Mark, Sharing, Step};
 use crate::stage::Home;
 use kernlens_evidence::{Access, Kind, Usage};
 use kernlens_ir::{Atomic, Combine, Scalar, scope};
-use kernlens_lanes::{Operation, Shape, Spare, Width};
+use kernlens_lanes::{Mask, Operation, Shape, Spare, Width};
 
 /// With more failures than this in one step, lanes are better off retrying one at a time.
 const CONTENDED_LANES: usize = 16;
@@ -137,6 +137,8 @@ impl Machine<'_> {
         }
         if self.tracker.is_some() {
             self.track_atomic(target, update, out);
+        } else if self.pass.words.is_some() && !is_private {
+            self.lock_with(target, update, out);
         }
     }
 
@@ -227,7 +229,7 @@ impl Machine<'_> {
     fn update_lane_by_lane(&mut self, target: &Target, update: Update, out: Reg) {
         let old = self.registers.spare(Spare::Copied, self.registers.width(out));
         for lane in self.active.mask.clone().iter() {
-            let alone = kernlens_lanes::Mask::span(self.geometry.lanes, lane..lane + 1);
+            let alone = Mask::span(self.geometry.lanes, lane..lane + 1);
             self.with_lanes(alone.clone(), |machine| machine.update(target, update, old));
             self.merge(out, old, &alone);
             self.taints.clear(old);
@@ -274,6 +276,23 @@ impl Machine<'_> {
             }),
         };
         stored.into_iter().for_each(|unset| self.store_unset(target, offset, size, lane, unset));
+    }
+
+    #[inline(never)]
+    fn lock_with(&mut self, target: &Target, update: Update, out: Reg) {
+        let Update { atomic, scalar, operand, expected, order, scope, .. } = update;
+        let changes = |lane| {
+            let old = self.value(out, lane);
+            (atomic != Atomic::CompareExchange || old == self.value(expected, lane))
+                && updated(atomic, scalar, old, self.value(operand, lane), old) != old
+        };
+        let (effect, counts) = match atomic {
+            Atomic::Store => (Effect::Store, self.active.mask.clone()),
+            _ if !target.object.polled => (Effect::Load, Mask::none(self.geometry.lanes)),
+            Atomic::Load => (Effect::Load, self.active.mask.clone()),
+            _ => (Effect::Update, self.active.mask.filter(changes)),
+        };
+        self.show_atomic_to_locks(target, ([order, scope], effect), &counts);
     }
 
     fn track_atomic(&mut self, target: &Target, update: Update, out: Reg) {

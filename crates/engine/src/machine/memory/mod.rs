@@ -7,6 +7,7 @@ pub mod copies;
 pub mod image_fences;
 pub mod images;
 pub mod locate;
+pub mod locking;
 pub mod provenance;
 pub mod transfer;
 pub mod watch;

@@ -21,6 +21,18 @@ pub fn flat<'m>(stage: &'m Stage, locals: &'m [Local], home: Home) -> &'m Buffer
     }
 }
 
+fn join_halves(out: &mut [u64], low: Input, high: Input) {
+    out.fill(0);
+    for (half, shift) in [(low, 0), (high, 32)] {
+        match half {
+            Input::Same(bits) => out.iter_mut().for_each(|out| *out |= bits << shift),
+            Input::Lanes(row) => {
+                out.iter_mut().zip(lanes_of::<u32>(row)).for_each(|(out, &bits)| *out |= u64::from(bits) << shift)
+            }
+        }
+    }
+}
+
 impl Machine<'_> {
     /// Offsets in the form that gathering and scattering need: `None` stands for the expanded address register.
     #[inline(always)]
@@ -130,6 +142,11 @@ impl Machine<'_> {
                         #[inline(always)]
                         || values.for_each(|(out, row)| *out = row >> bit & ones(size) as u32),
                     );
+                    return self.registers.put(out, lanes);
+                }
+                (Some(low), Some(high)) if self.active.count > 1 => {
+                    let mut lanes = self.registers.take(out);
+                    join_halves(lanes_of_mut(&mut lanes), low, high);
                     return self.registers.put(out, lanes);
                 }
                 _ => {}
@@ -307,7 +324,17 @@ impl Machine<'_> {
             offsets.for_each_run(size.into(), &self.active, &self.geometry, |run| {
                 newly_set += defined.set(run, is_shared)
             });
-            defined.count_as_set(newly_set);
+            match target.object.home {
+                Home::Shared(index) if is_shared => self.newly_set[index].update(|count| count + newly_set),
+                _ => defined.count_as_set(newly_set),
+            }
+        }
+    }
+
+    /// Must be called before the machine is dropped.
+    pub fn count_newly_set(&self) {
+        for (shared, count) in self.stage.shared.iter().zip(&self.newly_set).filter(|(_, count)| count.get() != 0) {
+            shared.buffer.partly_set().into_iter().for_each(|defined| defined.count_as_set(count.take()));
         }
     }
 
@@ -324,6 +351,15 @@ impl Machine<'_> {
             let offsets = Offsets::listed(self.registers.lanes(target.address), target.bias.wrapping_sub(shift));
             let offset = |lane| offsets.at(lane, &self.geometry);
             return self.privates[index].write_words(&self.active.mask, offset, lanes_of(self.registers.lanes(value)));
+        }
+        if let Some(offset) = target.single().map(|offset| offset + shift)
+            && size < 4
+            && offset.is_multiple_of(size.into())
+            && self.active.count > 1
+        {
+            self.registers.expand(value, &self.geometry);
+            let values = lanes_of(self.registers.lanes(value));
+            return self.privates[index].write_field(offset, size, values, &self.active.mask);
         }
         let whole_rows =
             target.single().map(|offset| offset + shift).filter(|offset| offset.is_multiple_of(4) && size >= 4);

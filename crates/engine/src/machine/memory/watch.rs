@@ -41,8 +41,11 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(never)]
-    pub(in crate::machine) fn watch_as(&mut self, target: &Target, part: Range<u64>, mark: Mark, sharing: Sharing) {
+    pub(in crate::machine) fn watch_as(&mut self, target: &Target, part: Range<u64>, mut mark: Mark, sharing: Sharing) {
         self.forget_raced();
+        if let Some(watch) = target.object.watch.filter(|_| self.pass.words.is_some() && !target.access.atomic) {
+            mark = self.mark_among_locks(target, &part, watch);
+        }
         let (Some(watch), Some(filter)) = (target.object.watch, &mut self.filter) else { return };
         let offsets = target.offsets(&self.registers, part.start);
         let access = Recorded {

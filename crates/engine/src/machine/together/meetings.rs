@@ -188,6 +188,8 @@ impl Machine<'_> {
                 let step = self.step(node, lane, order, scope);
                 self.orders(flags).for_each(|order| order.fence(step));
             }
+        } else if self.pass.words.is_some() {
+            self.show_fence_to_locks(node);
         }
         self.meetings.time += 1;
     }

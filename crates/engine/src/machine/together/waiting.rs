@@ -6,20 +6,22 @@
 
 use crate::machine::flow::Call;
 use crate::machine::{Machine, Pause};
-use crate::memory::Unset;
-use crate::plan::{Action, Node, Reg, Step};
-use cranelift_entity::EntityRef;
+use crate::plan::{Action, Node, Step};
 use kernlens_ir::Group;
-use kernlens_lanes::{Active, Mask, Shape};
+use kernlens_lanes::Mask;
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 /// A loop over an atomic that keeps changing gives others a turn after this many rounds.
 const PATIENCE: u32 = 1 << 16;
 /// A round that changes no memory counts this many times, at first. It halves with each turn that is given.
 const QUIET_WEIGHT: u32 = 1 << 10;
+/// Lanes that wait try again together while at least one in this many gets through each time, as with many locks.
+const CROWD_PER_WINNER: usize = 16;
+const SMALLEST_CROWD: usize = 4;
 
 /// Where some lanes stand: the calls that they are in, and then their step.
-pub type Standing = Vec<usize>;
+pub type Standing = SmallVec<[usize; 2]>;
 
 /// What the atomics since the last poll did to memory that steers a loop.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -48,6 +50,8 @@ pub struct Waiting {
     pub is_watching: bool,
     /// Whether most lanes just failed a compare-and-swap. In step, each round would let only one of them through.
     pub is_contended: bool,
+    /// The loop in which lanes last waited as a crowd. There they give way at once.
+    crowded: Option<usize>,
     /// Whether the active lanes are all that will come to the meeting that they stand at.
     is_gathered: bool,
     /// Whether no lanes are active, and which to run next is still to be chosen.
@@ -59,16 +63,13 @@ pub struct Waiting {
     polite: Vec<(Standing, Mask)>,
     /// Each with the count of changes that it has seen, the oldest first.
     stuck: VecDeque<(Standing, usize, Option<u64>)>,
-    /// For each lane that is set aside, its registers and those of them that have unset bits.
-    values: Vec<u64>,
-    unset: Vec<Vec<(Reg, Unset)>>,
 }
 
 impl Waiting {
     pub fn restart(&mut self, polls: usize) {
         self.rounds.clear();
         self.rounds.resize(polls, None);
-        (self.impatience, self.quiet_weight) = (0, QUIET_WEIGHT);
+        (self.impatience, self.quiet_weight, self.crowded) = (0, QUIET_WEIGHT, None);
         (self.is_watching, self.is_contended, self.is_idle) = (false, false, false);
     }
 
@@ -154,6 +155,9 @@ impl Machine<'_> {
             _ => Group::WorkGroup,
         };
         let mut gathered = Mask::none(self.geometry.lanes);
+        if group == Group::WorkGroup {
+            return if lanes.count() == self.geometry.lanes { lanes.clone() } else { gathered };
+        }
         self.parties(group, lanes)
             .iter()
             .filter(|(members, whole)| members.count() == *whole)
@@ -178,7 +182,7 @@ impl Machine<'_> {
     fn poll(&mut self, node: &Node, index: usize, is_atomic: bool) -> Option<Pause> {
         let is_unchanged =
             |lane: usize| node.inputs.chunks(2).all(|pair| self.value(pair[0], lane) == self.value(pair[1], lane));
-        let stands_still = self.active.mask.iter().all(is_unchanged);
+        let stands_still = node.inputs.is_empty() || self.active.mask.iter().all(is_unchanged);
         let waiting = &mut self.waiting;
         let round =
             Round { changes: self.changes, lanes: self.active.count, trail: std::mem::take(&mut waiting.trail) };
@@ -195,6 +199,14 @@ impl Machine<'_> {
         let is_contended = std::mem::take(&mut waiting.is_contended) && is_atomic;
         waiting.is_watching = stands_still;
         waiting.impatience += if is_quiet { waiting.quiet_weight } else { 1 } * u32::from(is_atomic);
+        if is_atomic && stands_still && !is_contended && (is_stuck || waiting.crowded == Some(index)) && self.is_crowd()
+        {
+            let crowd = self.set_all_aside();
+            self.waiting.ready.insert(0, crowd);
+            self.waiting.crowded = Some(index);
+            return self.choose_lanes();
+        }
+        let waiting = &mut self.waiting;
         if !is_stuck && !is_contended && waiting.impatience < PATIENCE {
             self.pc += 1;
             return None;
@@ -221,6 +233,16 @@ impl Machine<'_> {
             join(&mut self.waiting.polite, standing, lanes);
         }
         self.choose_lanes()
+    }
+
+    /// Whether so many lanes have got past the active ones that these are better off trying again together.
+    fn is_crowd(&self) -> bool {
+        let last_step = self.stage.plan.steps.len() - 1;
+        let unfinished = self.flow.parked.iter().filter(|parked| parked.pc != last_step);
+        let winners: usize = unfinished.map(|parked| parked.lanes.count()).sum();
+        winners > 1
+            && (SMALLEST_CROWD..=winners * CROWD_PER_WINNER).contains(&self.active.count)
+            && !self.stage.is_trial
     }
 
     pub(in crate::machine) fn resume(&mut self) -> Option<Pause> {
@@ -302,27 +324,27 @@ impl Machine<'_> {
         Some((host, hosts))
     }
 
-    fn value_aside(&self, register: Reg, lane: usize) -> u64 {
-        let index = register.index().checked_sub(self.stage.plan.presets.len());
-        index.map_or_else(
-            || self.value(register, lane),
-            |index| self.waiting.values[lane * self.own_registers().len() + index],
-        )
-    }
-
     /// Where the active lanes stand, and then where each set of parked lanes does.
-    fn standings(&self) -> Vec<(Standing, Mask)> {
+    fn standings(&self) -> SmallVec<[(Standing, Mask); 2]> {
         let calls = &self.flow.calls;
-        let standing = |depth: usize, pc: usize| calls[..depth].iter().map(|call| call.pc).chain([pc]).collect();
-        let floors: Vec<_> = calls.iter().map(|call| call.floor).chain([self.flow.floor]).collect();
-        let parked = self.flow.parked.iter().enumerate().map(|(index, parked)| {
-            (standing(floors.partition_point(|&floor| floor <= index) - 1, parked.pc), parked.lanes.clone())
-        });
-        let is_unfinished = |(standing, _): &(Standing, Mask)| *standing != [self.stage.plan.steps.len() - 1];
-        [(standing(calls.len(), self.pc), self.active.mask.clone())]
-            .into_iter()
-            .chain(parked.filter(is_unfinished))
-            .collect()
+        let standing = |depth: usize, pc: usize| {
+            let mut standing: Standing = calls[..depth].iter().map(|call| call.pc).collect();
+            standing.push(pc);
+            standing
+        };
+        let mut sets = SmallVec::new();
+        sets.push((standing(calls.len(), self.pc), self.active.mask.clone()));
+        for (index, parked) in self.flow.parked.iter().enumerate() {
+            let depth = if index >= self.flow.floor {
+                calls.len()
+            } else {
+                calls.partition_point(|call| call.floor <= index) - 1
+            };
+            if (depth, parked.pc) != (0, self.stage.plan.steps.len() - 1) {
+                sets.push((standing(depth, parked.pc), parked.lanes.clone()));
+            }
+        }
+        sets
     }
 
     /// Where every lane that has not finished stands. Those that wait in a loop come first.
@@ -334,52 +356,26 @@ impl Machine<'_> {
             .iter()
             .map(|(standing, lane, _)| (standing.clone(), Mask::span(self.geometry.lanes, *lane..lane + 1)));
         let aside = [&waiting.polite, &waiting.ready, &waiting.at_meetings].into_iter().flatten().cloned();
-        let running = if waiting.is_idle { Vec::new() } else { self.standings() };
+        let running = if waiting.is_idle { SmallVec::new() } else { self.standings() };
         running.into_iter().chain(stuck).chain(aside).for_each(|(standing, lanes)| join(&mut all, standing, lanes));
         all
     }
 
-    fn own_registers(&self) -> impl ExactSizeIterator<Item = Reg> + use<> {
-        (self.stage.plan.presets.len()..self.stage.plan.widths.len()).map(Reg::new)
-    }
-
     /// Parked lanes become ready. Returns the active ones, for the caller to file.
     fn set_all_aside(&mut self) -> (Standing, Mask) {
-        let (mut sets, count) = (self.standings(), self.own_registers().len());
-        self.waiting.values.resize(self.geometry.lanes * count, 0);
-        self.waiting.unset.resize(self.geometry.lanes, Vec::new());
-        for lane in sets.iter().flat_map(|(_, lanes)| lanes.iter()) {
-            self.waiting.unset[lane].clear();
-            for (index, register) in self.own_registers().enumerate() {
-                self.waiting.values[lane * count + index] = self.value(register, lane);
-                self.waiting.unset[lane].extend(self.taints.at(register, lane).map(|unset| (register, *unset)));
-            }
-        }
+        let mut sets = self.standings();
+        sets.iter().for_each(|(standing, lanes)| self.keep_values(standing, lanes));
         self.flow.parked.clear();
         sets.drain(1..).for_each(|(standing, lanes)| join(&mut self.waiting.ready, standing, lanes));
-        sets.remove(0)
+        sets.pop().expect("some lanes are active")
     }
 
     fn bring_back(&mut self, standing: &[usize], lanes: Mask) {
         let (&pc, calls) = standing.split_last().expect("a standing ends with a step");
-        (self.pc, self.active, self.flow.floor) = (pc, Active::new(lanes, &self.geometry), 0);
+        (self.pc, self.active.mask, self.flow.floor) = (pc, lanes, 0);
+        self.active.measure(&self.geometry);
         self.flow.calls = calls.iter().map(|&pc| Call { pc, floor: 0 }).collect();
-        let (values, count) = (&self.waiting.values, self.own_registers().len());
-        let lanes: smallvec::SmallVec<[usize; 1]> = self.active.mask.iter().collect();
-        for (index, register) in self.own_registers().enumerate() {
-            match lanes[..] {
-                [lane] => self.registers.set(register, Shape::uniform(values[lane * count + index])),
-                _ => self.registers.fill_from(
-                    register,
-                    &self.active,
-                    lanes.iter().map(|lane| values[lane * count + index]),
-                ),
-            }
-        }
-        self.taints.restart(self.geometry.lanes);
-        for lane in lanes {
-            self.waiting.unset[lane].iter().for_each(|&(register, unset)| self.taints.set(register, lane, unset));
-        }
+        self.restore_values(standing);
         self.waiting.rounds.fill(None);
         self.waiting.is_idle = false;
     }

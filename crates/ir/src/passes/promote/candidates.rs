@@ -17,6 +17,8 @@ pub struct Address {
 pub struct Candidate {
     /// The scalars that are accessed, by offset.
     pub pieces: BTreeMap<i64, Scalar>,
+    /// The copies and fills that it is a side of.
+    pub copies: Vec<Value>,
     begun: bool,
     refused: bool,
     /// Blocks that access the slot before they begin it.
@@ -27,7 +29,11 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn is_promotable(&self) -> bool {
-        self.begun && !self.refused
+        self.begun && !self.refused && self.copies.is_empty()
+    }
+
+    pub fn is_held_by_copies(&self) -> bool {
+        self.begun && !self.refused && !self.copies.is_empty()
     }
 }
 
@@ -93,6 +99,10 @@ impl Candidates {
             (&Op::Store(access), Some(address)) => {
                 self.escape(inst.args[1]);
                 return self.access(block, address, access, function.type_of(inst.args[1]));
+            }
+            (Op::Copy { .. } | Op::Fill { .. }, _) => {
+                let sides = inst.args.iter().filter_map(|&arg| self.addresses[arg]);
+                return sides.for_each(|side| self.slots[side.slot].copies.push(value));
             }
             _ => None,
         };

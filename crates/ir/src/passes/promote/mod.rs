@@ -1,6 +1,7 @@
 //! Moves private variables into registers (pruned SSA construction after Cytron and others), keeping what is unset.
 
 mod candidates;
+mod split;
 
 use crate::function::Replacements;
 use crate::{Block, Cfg, Function, Op, Position, Scalar, Slot, Type, Value};
@@ -8,6 +9,7 @@ pub(super) use candidates::Candidates;
 use candidates::{Address, accessed_components};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
+pub(super) use split::split_copies;
 
 /// One scalar of a promoted slot.
 struct Piece {

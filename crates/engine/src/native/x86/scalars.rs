@@ -1,32 +1,31 @@
 //! Turns the steps of a loop into x86-64 code.
 //!
-//! `rbx` points to the values and `rbp` to the [`Context`]. The busiest values live in `r8` to `r15`; `rax`, `rcx`, `rdx`
-//! and `rsi` are scratch. Memory is reached only through a [`Window`], after a test of its bounds.
-#![allow(unsafe_code)]
-#![allow(clippy::useless_conversion, reason = "the assembler's macro makes them")]
+//! `rbx` points to the values and `rbp` to the [`Context`]. The busiest values live in `r8` to `r15`; `rax`, `rcx`, `rdx`,
+//! `rsi` and `rdi` are scratch. Memory is reached only through a [`Window`], after a test of its bounds.
 
-use super::{Code, Slots, Window};
-use crate::plan::{Action, Compute, Edge, Motion, Node, Reg, Step};
+use super::executable;
+use crate::native::Window;
+use crate::native::loops::{Code, Slots};
+use crate::plan::{Action, Compute, Edge, Node, Reg, Step};
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler, dynasm};
-use kernlens_ir::Space;
 use kernlens_ir::builtin::Math;
-use kernlens_lanes::{Cast, FloatOp, IntOp, Isa, Operation, Width};
+use kernlens_lanes::{Cast, FloatOp, IntOp, Operation, Width};
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
 
-const RAX: u8 = 0;
-const RCX: u8 = 1;
+pub(super) const RAX: u8 = 0;
+pub(super) const RCX: u8 = 1;
 const RDX: u8 = 2;
-const RSI: u8 = 6;
+pub(super) const RSI: u8 = 6;
 const HOMES: std::ops::Range<u8> = 8..16;
 /// Makes the next instruction work on 64 bits.
 const REX_W: u8 = 0x48;
 
 #[repr(C)]
-struct Context<'a> {
-    windows: *const Window<'a>,
-    window_count: usize,
+pub(super) struct Context<'a> {
+    pub windows: *const Window<'a>,
+    pub window_count: usize,
     fuel: u32,
 }
 
@@ -46,10 +45,6 @@ extern "sysv64" fn call_scalar(a: u64, b: u64, c: u64, scalar: Scalar) -> Comput
     Computed { value, faults: faults.into() }
 }
 
-macro_rules! emit {
-    ($writer:expr; $($code:tt)*) => { dynasm!($writer.out; .arch x64; $($code)*) };
-}
-
 /// Emits one instruction that is written for 32 bits, at a width.
 macro_rules! sized {
     ($writer:expr, $width:expr; $($code:tt)*) => {{
@@ -58,30 +53,28 @@ macro_rules! sized {
     }};
 }
 
-struct Writer<'a> {
-    out: VecAssembler<X64Relocation>,
+pub(super) struct Writer<'a> {
+    pub out: VecAssembler<X64Relocation>,
     first: usize,
     slot_of: &'a FxHashMap<Reg, usize>,
     /// Each slot that lives in a processor's register, with that register.
     homes: Vec<(usize, u8)>,
     starts: Vec<DynamicLabel>,
+    /// For each access, the start of the code for its rarer kinds.
+    pub detours: Vec<(usize, DynamicLabel)>,
     /// So far; each probe adds one.
     slot_count: usize,
     /// Of the step that is being written: its number, and the way out before it.
-    index: usize,
-    stop: DynamicLabel,
+    pub index: usize,
+    pub stop: DynamicLabel,
 }
 
-/// `None` if the system allows no new code, or the user has asked for portable code.
 pub fn assemble(
     steps: &[Step],
     first: usize,
     slot_of: &FxHashMap<Reg, usize>,
     slots: &[(Slots, Slots)],
 ) -> Option<Code> {
-    if Isa::current() == Isa::Portable {
-        return None;
-    }
     let mut out = VecAssembler::new(0);
     let [starts, stops]: [Vec<_>; 2] = [(); 2].map(|()| steps.iter().map(|_| out.new_dynamic_label()).collect());
     let mut writer = Writer {
@@ -90,6 +83,7 @@ pub fn assemble(
         slot_of,
         homes: choose_homes(steps, first, slots),
         starts,
+        detours: Vec::new(),
         slot_count: slot_of.len(),
         index: 0,
         stop: stops[0],
@@ -102,11 +96,14 @@ pub fn assemble(
         writer.out.dynamic_label(writer.starts[index]);
         writer.step(step);
     }
+    for (index, detour) in std::mem::take(&mut writer.detours) {
+        let (Step::Load(motion) | Step::Store(motion)) = &steps[index] else { unreachable!("only accesses have one") };
+        writer.stop = stops[index];
+        writer.out.dynamic_label(detour);
+        writer.detour(motion, writer.starts[index + 1]);
+    }
     writer.leave(&stops);
-    let bytes = writer.out.finalize().ok()?;
-    let mut memory = memmap2::MmapMut::map_anon(bytes.len()).ok()?;
-    memory.copy_from_slice(&bytes);
-    let (memory, slot_count) = (memory.make_exec().ok()?, writer.slot_count);
+    let (slot_count, memory) = (writer.slot_count, executable(writer.out)?);
     Some(Box::new(move |step, values, windows, fuel| {
         let mut context = Context { windows: windows.as_ptr(), window_count: windows.len(), fuel: *fuel };
         // SAFETY: the code starts with such a function. It touches only its slots, the context, and what windows allow.
@@ -163,7 +160,7 @@ impl Writer<'_> {
         self.homes.iter().find(|home| home.0 == slot).map(|home| home.1).ok_or(slot as i32 * 8)
     }
 
-    fn get(&mut self, scratch: u8, register: Reg) {
+    pub(super) fn get(&mut self, scratch: u8, register: Reg) {
         match self.place(register) {
             Ok(home) => emit!(self; mov Rq(scratch), Rq(home)),
             Err(offset) => emit!(self; mov Rq(scratch), [rbx + offset]),
@@ -171,7 +168,7 @@ impl Writer<'_> {
     }
 
     /// Gives a register the value of `rax`.
-    fn put(&mut self, register: Reg) {
+    pub(super) fn put(&mut self, register: Reg) {
         match self.place(register) {
             Ok(home) => emit!(self; mov Rq(home), rax),
             Err(offset) => emit!(self; mov [rbx + offset], rax),
@@ -182,11 +179,7 @@ impl Writer<'_> {
         let stop = self.stop;
         match step {
             Step::Compute(compute) => self.compute(compute),
-            Step::Load(motion) | Step::Store(motion)
-                if !matches!(motion.request.space, Space::Local | Space::Private) =>
-            {
-                self.access(motion)
-            }
+            Step::Load(motion) | Step::Store(motion) => self.access(motion),
             Step::Act(node) | Step::Together(node) => self.act(node),
             Step::Jump(edge) => self.jump(edge, true),
             Step::Repeat(edge, ..) => {
@@ -266,52 +259,6 @@ impl Writer<'_> {
                 emit!(self; jmp =>stop);
             }
             _ => emit!(self; jmp =>stop),
-        }
-    }
-
-    fn access(&mut self, Motion { request, size, parts, .. }: &Motion) {
-        let (stop, writes) = (self.stop, request.access.writes);
-        let room = if writes { offset_of!(Window, writable) } else { offset_of!(Window, readable) };
-        self.get(RAX, request.tag);
-        self.get(RCX, request.address);
-        if request.align > 1 {
-            emit!(self; test ecx, (request.align - 1) as i32; jnz =>stop);
-        }
-        emit!(self
-            ; cmp rax, [rbp + offset_of!(Context, window_count) as i32]; jae =>stop
-            ; shl rax, const { size_of::<Window>().ilog2() } as i8
-            ; add rax, [rbp + offset_of!(Context, windows) as i32]
-            ; sub rcx, [rax + offset_of!(Window, address) as i32]
-        );
-        if request.skip != 0 {
-            emit!(self; add rcx, request.skip as i32);
-        }
-        emit!(self
-            ; mov rdx, [rax + room as i32]
-            ; sub rdx, request.access.size as i32; jb =>stop
-            ; cmp rcx, rdx; ja =>stop
-            ; add rcx, [rax + offset_of!(Window, start) as i32]
-        );
-        for &(offset, register) in parts {
-            assert!(offset + u64::from(*size) <= request.access.size, "a component lies outside its access");
-            let offset = offset as i32;
-            if writes {
-                self.get(RAX, register);
-            }
-            match (writes, size) {
-                (false, 1) => emit!(self; movzx eax, BYTE [rcx + offset]),
-                (false, 2) => emit!(self; movzx eax, WORD [rcx + offset]),
-                (false, 4) => emit!(self; mov eax, [rcx + offset]),
-                (false, 8) => emit!(self; mov rax, [rcx + offset]),
-                (true, 1) => emit!(self; mov [rcx + offset], al),
-                (true, 2) => emit!(self; mov [rcx + offset], ax),
-                (true, 4) => emit!(self; mov [rcx + offset], eax),
-                (true, 8) => emit!(self; mov [rcx + offset], rax),
-                _ => unreachable!("no scalar has this size"),
-            }
-            if !writes {
-                self.put(register);
-            }
         }
     }
 
