@@ -255,9 +255,10 @@ impl Bench<'_> {
         self.made_up_integers().into_iter().for_each(|index| few.choices[index] = Choice::Fixed(3));
         let reshaped = self.subject.unlike(start.shape).into_iter().map(|shape| Trial { shape, ..start.clone() });
         for trial in [few].into_iter().chain(reshaped).chain(self.larger(&start)) {
-            if judge::has_errors(self, base) {
-                self.attempt(trial, Purpose::Alibi);
+            if !judge::has_errors(self, base) {
+                break;
             }
+            self.attempt(trial, Purpose::Alibi);
         }
     }
 }

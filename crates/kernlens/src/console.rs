@@ -1,6 +1,6 @@
 //! Results go to stdout, and everything else to stderr.
 
-use crate::status::Status;
+use crate::status::{Failure, Status};
 use std::fmt::Display;
 use std::io::{self, Write};
 
@@ -24,10 +24,12 @@ pub fn fail(status: Status, text: impl Display) -> Status {
 
 /// For a command whose whole work is to print this.
 pub fn answer(text: impl AsRef<[u8]>) -> Status {
-    print(|out| out.write_all(text.as_ref())).map_or_else(
-        |error| fail(Status::BadInput, format_args!("cannot write the results: {error}")),
-        |()| Status::Clean,
-    )
+    print(|out| out.write_all(text.as_ref())).map_or_else(|error| unwritten(error).tell(false), |()| Status::Clean)
+}
+
+/// For when [`print`] has failed.
+pub fn unwritten(error: std::io::Error) -> Failure {
+    Failure::bad_input(format_args!("cannot write the results: {error}"))
 }
 
 /// A reader that has gone away, as `head` does, is no error: the checks still count.

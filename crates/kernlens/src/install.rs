@@ -70,7 +70,6 @@ impl Install {
             .map_or(Ok(()), fs::create_dir_all)
             .and_then(|()| write(&path))
             .map_err(|error| format!("cannot write `{}`: {error}", path.display()))?;
-        console::print(|out| writeln!(out, "{}", path.display()))
-            .map_err(|error| format!("cannot write the results: {error}"))
+        console::print(|out| writeln!(out, "{}", path.display())).map_err(|error| console::unwritten(error).message)
     }
 }

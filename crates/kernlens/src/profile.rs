@@ -55,8 +55,7 @@ fn read(path: &Path) -> Result<Profile, Failure> {
 }
 
 fn print(text: &str) -> Option<Failure> {
-    let error = console::print(|out| out.write_all(text.as_bytes())).err()?;
-    Some(Failure::bad_input(format_args!("cannot write the results: {error}")))
+    console::print(|out| out.write_all(text.as_bytes())).err().map(console::unwritten)
 }
 
 impl Gates {

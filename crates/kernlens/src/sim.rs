@@ -200,6 +200,6 @@ impl<'a> Simulator<'a> {
             return Err(Failure::bad_input("there is no profile, since the optimised kernel did not finish"));
         }
         outputs.iter().try_for_each(Output::save).map_err(Failure::bad_input)?;
-        printed.map_err(|error| Failure::bad_input(format_args!("cannot write the results: {error}")))
+        printed.map_err(console::unwritten)
     }
 }

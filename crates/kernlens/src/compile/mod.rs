@@ -94,8 +94,7 @@ pub fn percent(text: &str) -> Result<f64, &'static str> {
 }
 
 fn print(text: &str) -> Result<(), Failure> {
-    console::print(|out| out.write_all(text.as_bytes()))
-        .map_err(|error| Failure::bad_input(format_args!("cannot write the results: {error}")))
+    console::print(|out| out.write_all(text.as_bytes())).map_err(console::unwritten)
 }
 
 impl Compile {
