@@ -226,7 +226,7 @@ impl Run {
         }
         let (inputs, results) =
             (self.inputs.iter().map(|&(input, _)| registers.input(input)), &mut scratch.results[..self.outputs.len()]);
-        let is_done = self.code.run(inputs, results, &active.mask, &mut scratch.arguments);
+        let is_done = self.code.run(inputs, results, active, &mut scratch.arguments);
         for (&output, result) in self.outputs.iter().zip(results).filter(|_| is_done) {
             let old = registers.take(output);
             registers.put(output, std::mem::replace(result, old));

@@ -22,7 +22,7 @@ use x86::{Vectors, assemble};
 mod elsewhere {
     use super::loops::{Code, Slots};
     use crate::plan::{Reg, Step};
-    use kernlens_lanes::{Block, Input, Mask};
+    use kernlens_lanes::{Active, Block, Input};
 
     pub fn assemble(_: &[Step], _: usize, _: &rustc_hash::FxHashMap<Reg, usize>, _: &[(Slots, Slots)]) -> Option<Code> {
         None
@@ -40,7 +40,7 @@ mod elsewhere {
             &self,
             _: impl Iterator<Item = Input<'a>>,
             _: &mut [Box<[Block]>],
-            _: &Mask,
+            _: &Active,
             _: &mut Vec<u64>,
         ) -> bool {
             match *self {}

@@ -1,6 +1,6 @@
 //! Loads and stores. Once an access is found to fit, `rax` points to its [`Window`] and `rcx` holds its offset.
 
-use super::scalars::{Context, RAX, RCX, RSI, Writer};
+use super::scalars::{Context, RAX, RCX, RDX, RSI, Writer};
 use crate::memory::CELL_LAYOUT;
 use crate::native::window::{Window, kind};
 use crate::plan::{Motion, Reg, Request, tag};
@@ -110,13 +110,13 @@ impl Writer<'_> {
     }
 
     fn move_bytes(&mut self, Motion { request, size, parts, .. }: &Motion) {
-        emit!(self; mov rdx, [rax + START]; add rdx, rcx);
+        emit!(self; add rcx, [rax + START]);
         for &(offset, register) in parts {
             if request.access.writes {
                 self.get(RAX, register);
-                self.store(*size, offset as i32);
+                self.store(*size, RCX, offset as i32);
             } else {
-                self.load(*size, offset as i32);
+                self.load(*size, RCX, offset as i32);
                 self.put(register);
             }
         }
@@ -145,18 +145,18 @@ impl Writer<'_> {
             if request.access.writes {
                 self.get(RAX, register);
                 for cell in halves.clone() {
-                    self.store(piece, cell + layout.bits);
+                    self.store(piece, RDX, cell + layout.bits);
                     emit!(self; shr rax, 32);
                 }
                 emit!(self; xor eax, eax);
-                halves.for_each(|cell| self.store(piece, cell + layout.unset));
+                halves.for_each(|cell| self.store(piece, RDX, cell + layout.unset));
                 continue;
             }
             for cell in halves {
-                self.load(piece, cell + layout.unset);
+                self.load(piece, RDX, cell + layout.unset);
                 emit!(self; test eax, eax; jnz =>stop);
             }
-            self.load(piece, layout.bits);
+            self.load(piece, RDX, layout.bits);
             if *size == 8 {
                 emit!(self; mov esi, [rdx + layout.size + layout.bits]; shl rsi, 32; or rax, rsi);
             }
@@ -164,23 +164,23 @@ impl Writer<'_> {
         }
     }
 
-    /// From `rdx` to `rax`.
-    fn load(&mut self, size: u32, offset: i32) {
+    /// To `rax`.
+    fn load(&mut self, size: u32, base: u8, offset: i32) {
         match size {
-            1 => emit!(self; movzx eax, BYTE [rdx + offset]),
-            2 => emit!(self; movzx eax, WORD [rdx + offset]),
-            4 => emit!(self; mov eax, [rdx + offset]),
-            8 => emit!(self; mov rax, [rdx + offset]),
+            1 => emit!(self; movzx eax, BYTE [Rq(base) + offset]),
+            2 => emit!(self; movzx eax, WORD [Rq(base) + offset]),
+            4 => emit!(self; mov eax, [Rq(base) + offset]),
+            8 => emit!(self; mov rax, [Rq(base) + offset]),
             _ => unreachable!("no scalar has this size"),
         }
     }
 
-    fn store(&mut self, size: u32, offset: i32) {
+    fn store(&mut self, size: u32, base: u8, offset: i32) {
         match size {
-            1 => emit!(self; mov [rdx + offset], al),
-            2 => emit!(self; mov [rdx + offset], ax),
-            4 => emit!(self; mov [rdx + offset], eax),
-            8 => emit!(self; mov [rdx + offset], rax),
+            1 => emit!(self; mov [Rq(base) + offset], al),
+            2 => emit!(self; mov [Rq(base) + offset], ax),
+            4 => emit!(self; mov [Rq(base) + offset], eax),
+            8 => emit!(self; mov [Rq(base) + offset], rax),
             _ => unreachable!("no scalar has this size"),
         }
     }

@@ -16,7 +16,7 @@ use std::mem::offset_of;
 
 pub(super) const RAX: u8 = 0;
 pub(super) const RCX: u8 = 1;
-const RDX: u8 = 2;
+pub(super) const RDX: u8 = 2;
 pub(super) const RSI: u8 = 6;
 const HOMES: std::ops::Range<u8> = 8..16;
 /// Makes the next instruction work on 64 bits.

@@ -8,7 +8,7 @@ use crate::native::fusion::{Operand, Piece, TEMPORARIES};
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynasmApi, DynasmLabelApi, VecAssembler, dynasm};
 use kernlens_ir::builtin::Math;
-use kernlens_lanes::{Block, CHUNK, FloatOp, Input, IntOp, Mask, Operation};
+use kernlens_lanes::{Active, Block, CHUNK, FloatOp, Input, IntOp, Operation};
 use std::sync::Arc;
 
 /// The registers after the temporaries.
@@ -48,7 +48,7 @@ mod by_hand {
 
 const UNORDERED: u8 = 3;
 
-type Entry = extern "sysv64" fn(arguments: *const u64, mask: &[u64; 8]) -> bool;
+type Entry = extern "sysv64" fn(arguments: *const u64, mask: &[u64; 8], octets: usize) -> bool;
 
 #[derive(Clone)]
 pub struct Vectors {
@@ -75,10 +75,10 @@ impl Vectors {
         let [round, end] = [(); 2].map(|()| writer.out.new_dynamic_label());
         let can_fault = pieces.iter().any(|piece| piece.operation.can_fault());
         emit!(writer
-            ; vpxor xmm0, xmm0, xmm0
+            ; mov ecx, edx; vpxor xmm0, xmm0, xmm0
             ; vpcmpeqb ymm1, ymm0, [rsi]; .bytes by_hand::signs(by_hand::VPMOVMSKB, 1); mov edx, eax
             ; vpcmpeqb ymm1, ymm0, [rsi + 32]; .bytes by_hand::signs(by_hand::VPMOVMSKB, 1)
-            ; shl rax, 32; or rdx, rax; not rdx
+            ; shl rax, 32; or rdx, rax; not rdx; bzhi rdx, rdx, rcx; jz =>end
             ; =>round; tzcnt r8, rdx; mov ecx, r8d; shl ecx, 5
         );
         if can_fault {
@@ -98,23 +98,26 @@ impl Vectors {
         &self,
         inputs: impl Iterator<Item = Input<'a>>,
         outputs: &mut [Box<[Block]>],
-        mask: &Mask,
+        &Active { ref mask, last, .. }: &Active,
         arguments: &mut Vec<u64>,
     ) -> bool {
-        let (Some(words), Some(last)) = (mask.as_few_words(), mask.last()) else { return false };
+        let Some(words) = mask.as_few_words() else { return false };
         arguments.clear();
-        arguments.extend(inputs.zip(&*self.addresses).map(|(input, &is_address)| match (input, is_address) {
-            (Input::Same(value), false) => value,
-            (Input::Lanes(lanes), true) => lanes[..=last / CHUNK].as_ptr().expose_provenance() as u64,
-            _ => unreachable!("the inputs have the forms that the code was made for"),
-        }));
+        for (input, &is_address) in inputs.zip(&*self.addresses) {
+            arguments.push(match (input, is_address) {
+                (Input::Same(value), false) => value,
+                (Input::Lanes(lanes), true) => lanes[..=last / CHUNK].as_ptr().expose_provenance() as u64,
+                _ => unreachable!("the inputs have the forms that the code was made for"),
+            });
+        }
         assert!(arguments.len() == self.inputs && arguments.len() + outputs.len() == self.addresses.len());
-        arguments
-            .extend(outputs.iter_mut().map(|lanes| lanes[..=last / CHUNK].as_mut_ptr().expose_provenance() as u64));
-        // SAFETY: the code is such a function. It touches the lanes of its arguments only in chunks up to the last one
-        // that is active, which each has been shown to hold, and writes only those of the outputs.
+        for lanes in outputs {
+            arguments.push(lanes[..=last / CHUNK].as_mut_ptr().expose_provenance() as u64);
+        }
+        // SAFETY: the code is such a function. It touches the lanes of its arguments only in chunks up to that of
+        // `last`, which each has been shown to hold, and writes only those of the outputs.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.memory.as_ptr()) };
-        entry(arguments.as_ptr(), words)
+        entry(arguments.as_ptr(), words, (last / 8 + 1).min(64))
     }
 }
 
