@@ -30,7 +30,7 @@ use cranelift_entity::EntityRef;
 use kernlens_evidence::{Fault, Idiom, Kind};
 use kernlens_ir::builtin::Query;
 use kernlens_lanes::{Active, Geometry, Mask, Registers, Shape};
-use memory::{access, aliases, image_fences};
+use memory::{access, aliases, image_fences, tallies};
 use observing::probes;
 pub use observing::scene::{Extent, ItemState, Scene};
 use std::cell::Cell;
@@ -82,6 +82,8 @@ pub struct Machine<'a> {
     plain: Vec<Option<access::Plain<'a>>>,
     /// By shared buffer, the bytes that have been set but not yet counted. Threads would fight over the count.
     newly_set: Box<[Cell<u64>]>,
+    /// By shared buffer.
+    tallies: Vec<Option<tallies::Tally>>,
     solo: solo::Solo,
     locals: Vec<Local>,
     privates: Vec<Private>,
@@ -149,6 +151,7 @@ impl<'a> Machine<'a> {
             is_copying: false,
             plain: stage.objects.iter().map(|object| access::Plain::new(stage, object)).collect(),
             newly_set: stage.shared.iter().map(|_| Cell::new(0)).collect(),
+            tallies: stage.shared.iter().map(|_| None).collect(),
             solo: solo::Solo::default(),
             locals: stage
                 .local_sizes

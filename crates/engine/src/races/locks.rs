@@ -2,41 +2,14 @@
 //!
 //! Any atomic that a loop waits on may be a lock. A work-item that has acquired from one may access memory under it, if
 //! the last to do so has released to it since, and did that before the acquire. All accesses under one lock are then in
-//! order, so the filter may take them as commuting, as long as no word is accessed under two locks or by an atomic.
-//! Each method returns `None` where that cannot be shown, and the launch is then run again without locks.
+//! order, so the filter may take those to a word as commuting, as long as they have a lock in common and none is atomic.
 
 use super::Step;
 use super::order::{acquires, releases};
+use super::words::{Guards, Word, Words};
 use crate::stage::Home;
 use kernlens_ir::{fence, order, scope};
-use rustc_hash::FxHashMap;
 use std::ops::Range;
-
-/// Beyond this the table would cost more memory than the tracker's slices do.
-const MOST_WORDS: usize = 1 << 20;
-
-/// Four bytes of a buffer or local variable: whether it is local, its index, and the word's number within it.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Word(u64);
-
-impl Word {
-    /// A buffer has fewer words than this, and a launch fewer objects than the rest of the bits can number.
-    const INDEX_SHIFT: u32 = 42;
-
-    #[inline(always)]
-    fn all(home: Home, bytes: Range<u64>) -> impl Iterator<Item = Self> {
-        let object = match home {
-            Home::Local(index) => 1 << 63 | (index as u64) << Self::INDEX_SHIFT,
-            Home::Shared(index) => (index as u64) << Self::INDEX_SHIFT,
-            Home::Private(_) | Home::Nowhere => unreachable!("no other work-item can reach it"),
-        };
-        (bytes.start / 4..bytes.end.div_ceil(4)).map(move |word| Self(object | word))
-    }
-
-    fn is_local(self) -> bool {
-        self.0 >> 63 != 0
-    }
-}
 
 /// What an acquire or a release orders: the flags of the memory, and whether for other groups too.
 #[derive(Clone, Copy)]
@@ -46,7 +19,7 @@ struct Strength {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Lock {
+pub struct Lock {
     /// The batch and lane that last accessed memory under it.
     owner: Option<(u64, u32)>,
     /// Of the owner's release, once that has been made.
@@ -55,41 +28,6 @@ struct Lock {
     turn: u64,
     /// The flags of the memory that has been accessed under it.
     guards: u64,
-}
-
-enum Use {
-    Atomic(Lock),
-    /// With the lock's batch, if it is local.
-    Under(Word, u64),
-}
-
-/// The words of global memory, or of one batch's local memory.
-#[derive(Default)]
-pub struct Words {
-    indices: FxHashMap<Word, usize>,
-    uses: Vec<Use>,
-}
-
-impl Words {
-    /// Makes it known as `new` unless it is known already.
-    #[inline(always)]
-    fn entry(&mut self, word: Word, new: impl FnOnce() -> Use) -> Option<&mut Use> {
-        let next = self.uses.len();
-        let index = self.indices.get(&word).copied().unwrap_or(next);
-        if index == next && next < MOST_WORDS {
-            self.indices.insert(word, next);
-            self.uses.push(new());
-        }
-        self.uses.get_mut(index)
-    }
-
-    #[inline(always)]
-    fn lock(&mut self, word: Word) -> Option<&mut Lock> {
-        match self.entry(word, || Use::Atomic(Lock::default()))? {
-            Use::Atomic(lock) => Some(lock),
-            Use::Under(..) => None,
-        }
-    }
 }
 
 /// A read of a lock.
@@ -101,14 +39,14 @@ struct Claim {
     read: Step,
     /// `None` until the read or a fence has acquired.
     strength: Option<Strength>,
+    /// Whether memory has been accessed under it.
+    is_inside: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Item {
-    claim: Option<Claim>,
-    /// Whether it has accessed memory under its claim.
-    is_inside: bool,
-    /// Of the releasing fences since its last such access.
+    claims: [Option<Claim>; 2],
+    /// Of the releasing fences since its last access under a lock.
     fenced: Option<Strength>,
 }
 
@@ -163,22 +101,22 @@ impl Locks {
     pub fn restart(&mut self, lanes: usize, allows_handover: bool) {
         self.items.clear();
         self.items.resize(lanes, Item::default());
-        self.local.indices.clear();
-        self.local.uses.clear();
+        self.local.clear();
         self.allows_handover = allows_handover;
     }
 
     #[inline]
     pub fn is_held_by(&self, lane: usize) -> bool {
-        self.items[lane].claim.is_some_and(|claim| claim.strength.is_some())
+        self.items[lane].claims.iter().flatten().any(|claim| claim.strength.is_some())
     }
 
-    /// For an atomic that left the value as it was, or that no loop waits for.
+    /// For an atomic that left the value as it was, or that no loop waits for. It fails as [`Self::atomic`] does.
     #[inline(always)]
     pub fn idle_atomic(&mut self, global: &mut Words, (home, bytes): (Home, Range<u64>)) -> Option<()> {
         Word::all(home, bytes).try_for_each(|word| table(word, &mut self.local, global).lock(word).map(drop))
     }
 
+    /// `None` if the word has been data under a lock, so that the filter could miss a race with it.
     #[inline]
     pub fn atomic(
         &mut self,
@@ -192,24 +130,24 @@ impl Locks {
         let table = table(word, &mut self.local, global);
         words.try_for_each(|other| table.lock(other).map(drop))?;
         let (lock, item) = (table.lock(word)?, &mut self.items[step.lane as usize]);
-        let gives_back = item.claim.is_some_and(|claim| claim.lock == word && claim.by_update);
+        let known = item.claims.iter().position(|claim| claim.is_some_and(|claim| claim.lock == word));
+        let earlier = known.and_then(|slot| item.claims[slot].take());
+        let gives_back = effect == Effect::Update && earlier.is_some_and(|claim| claim.by_update);
         if effect != Effect::Load && lock.owner == Some((step.batch, step.lane)) && lock.release.is_none() {
             let release = match releases(step.order) {
                 true => Strength::of_atomic(step),
                 false => item.fenced.and_then(|fence| fence.through(step, self.allows_handover)),
             };
             (lock.release, lock.turn) = (release.filter(|release| release.covers(lock.guards)), lock.turn + 1);
-            *item = Item::default();
         } else if effect == Effect::Store {
             // It ends the sequence of the owner's release.
             lock.release = None;
-            item.claim.take_if(|claim| claim.lock == word);
-        } else if gives_back && effect == Effect::Update {
-            *item = Item::default();
-        } else if !item.is_inside {
-            let strength = Strength::of_atomic(step).filter(|_| acquires(step.order));
-            let by_update = effect == Effect::Update;
-            item.claim = Some(Claim { lock: word, turn: lock.turn, by_update, read: step, strength });
+        } else if !gives_back {
+            let (strength, by_update) =
+                (Strength::of_atomic(step).filter(|_| acquires(step.order)), effect == Effect::Update);
+            let new = Claim { lock: word, turn: lock.turn, by_update, read: step, strength, is_inside: false };
+            let worth = |claim: &&mut Option<Claim>| claim.map(|claim| (claim.is_inside, claim.strength.is_some()));
+            *item.claims.iter_mut().min_by_key(worth)? = earlier.filter(|claim| claim.is_inside).or(Some(new));
         }
         Some(())
     }
@@ -217,7 +155,7 @@ impl Locks {
     #[inline]
     pub fn fence(&mut self, lane: usize, flags: u64, order: u64, scope: u64) {
         let (Some(fence), item) = (Strength::new(flags, scope), &mut self.items[lane]) else { return };
-        if let Some(claim) = item.claim.as_mut().filter(|_| acquires(order) && !item.is_inside) {
+        for claim in item.claims.iter_mut().flatten().filter(|claim| acquires(order) && !claim.is_inside) {
             let acquired = fence.through(claim.read, self.allows_handover);
             claim.strength = acquired.map(|acquired| acquired.joined(claim.strength)).or(claim.strength);
         }
@@ -226,31 +164,38 @@ impl Locks {
         }
     }
 
-    /// For a lane that holds a lock. `flag` is that of the fences which order the memory.
+    /// Whether the access may count as commuting. `flag` is that of the fences which order the memory.
     #[inline]
-    pub fn access(
-        &mut self,
-        global: &mut Words,
-        (home, bytes): (Home, Range<u64>),
-        flag: u64,
-        lane: usize,
-    ) -> Option<()> {
-        let item = &mut self.items[lane];
-        let claim = item.claim?;
-        let (acquire, own) = (claim.strength?, (claim.read.batch, claim.read.lane));
-        let lock = table(claim.lock, &mut self.local, global).lock(claim.lock)?;
-        if let Some((batch, _)) = lock.owner.filter(|&owner| owner != own) {
-            let is_handed_over = |release: Strength| batch == own.0 || (release.is_wide && acquire.is_wide);
-            (lock.turn == claim.turn && acquire.covers(lock.guards) && is_handed_over(lock.release?)).then_some(())?;
+    pub fn vouch(&mut self, global: &mut Words, (home, bytes): (Home, Range<u64>), flag: u64, lane: usize) -> bool {
+        let (item, mut held) = (&mut self.items[lane], Guards::default());
+        for (slot, guard) in item.claims.iter_mut().zip(&mut held) {
+            let Some(claim) = slot.as_mut().filter(|claim| claim.strength.is_some()) else { continue };
+            let lock = table(claim.lock, &mut self.local, global).lock(claim.lock);
+            let Some(lock) = lock.filter(|lock| lock.is_open_to(claim)) else {
+                *slot = None;
+                continue;
+            };
+            (lock.owner, lock.release) = (Some((claim.read.batch, claim.read.lane)), None);
+            (lock.guards, claim.is_inside, item.fenced) = (lock.guards | flag, true, None);
+            *guard = Some((claim.lock, if claim.lock.is_local() { claim.read.batch } else { 0 }));
         }
-        (lock.owner, lock.release, lock.guards) = (Some(own), None, lock.guards | flag);
-        (item.is_inside, item.fenced) = (true, None);
-        let batch = if claim.lock.is_local() { own.0 } else { 0 };
-        Word::all(home, bytes).try_for_each(|word| {
-            match *table(word, &mut self.local, global).entry(word, || Use::Under(claim.lock, batch))? {
-                Use::Under(lock, of) => ((lock, of) == (claim.lock, batch)).then_some(()),
-                Use::Atomic(_) => None,
+        Word::all(home, bytes).all(|word| table(word, &mut self.local, global).narrow(word, held).is_some())
+    }
+}
+
+impl Lock {
+    /// Whether every access that has been made under it comes before what the claim's work-item does now.
+    #[inline(always)]
+    fn is_open_to(&self, claim: &Claim) -> bool {
+        let Step { batch, lane, .. } = claim.read;
+        match (self.owner.filter(|&owner| owner != (batch, lane)), self.release.zip(claim.strength)) {
+            (None, _) => true,
+            (Some(_), None) => false,
+            (Some(owner), Some((release, acquire))) => {
+                self.turn == claim.turn
+                    && acquire.covers(self.guards)
+                    && (owner.0 == batch || (release.is_wide && acquire.is_wide))
             }
-        })
+        }
     }
 }

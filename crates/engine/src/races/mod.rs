@@ -18,14 +18,16 @@ mod order;
 mod owners;
 mod suspects;
 mod tracker;
+mod words;
 
 pub use filter::{Filter, Recorded, Surroundings};
 pub use footprint::{Footprint, Pattern, Sharing};
-pub use locks::{Effect, Locks, Words};
+pub use locks::{Effect, Locks};
 pub use marks::{Mark, SharedMarks};
 pub use order::{Order, Step};
 pub use suspects::Suspects;
 pub use tracker::{Clash, Tracker, Witness};
+pub use words::Words;
 
 /// The number of cells whose marks fit one word.
 const WORD_CELLS: u64 = 32;

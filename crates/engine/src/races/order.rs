@@ -57,7 +57,19 @@ impl Clock {
     }
 
     fn join(&mut self, other: &Self) {
-        other.0.iter().for_each(|&(chain, step)| self.learn(chain, step));
+        if other.0.len() <= 2 {
+            return other.0.iter().for_each(|&(chain, step)| self.learn(chain, step));
+        }
+        let (mut ours, mut joined) = (&self.0[..], Vec::with_capacity(self.0.len() + other.0.len()));
+        for &(chain, mut step) in &other.0 {
+            while let Some(&known) = ours.first().filter(|known| known.0 <= chain) {
+                ours = &ours[1..];
+                if known.0 == chain { step = step.max(known.1) } else { joined.push(known) }
+            }
+            joined.push((chain, step));
+        }
+        joined.extend_from_slice(ours);
+        self.0 = SmallVec::from_slice(&joined);
     }
 }
 

@@ -14,8 +14,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-/// The most batches that a thread takes at once. Neighbouring batches share cache lines and pages of marks.
-const LARGEST_CLAIM: u64 = 256;
+/// The most batches that a thread takes at once. Neighbouring batches share cache lines of marks, and huge pages of
+/// buffers, which a thread that comes second must wait for.
+const LARGEST_CLAIM: u64 = 1024;
 
 pub enum Limit {
     Control,

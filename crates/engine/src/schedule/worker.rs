@@ -83,8 +83,9 @@ impl<'a, 'h> Worker<'a, 'h> {
         self.counted_at = self.steps;
     }
 
-    fn collect(&mut self, machine: Machine) {
+    fn collect(&mut self, mut machine: Machine) {
         self.update_counts(&machine);
+        machine.hand_in_tallies();
         self.ending.findings.absorb(machine.findings);
         self.ending.texts.extend(machine.printer.texts);
         machine.filter.into_iter().for_each(|filter| self.ending.suspects.absorb(filter.suspects));

@@ -11,7 +11,7 @@ mod structure;
 #[cfg(test)]
 mod tests;
 
-use crate::{Function, FunctionId, Module, Op};
+use crate::{Function, FunctionId, Module, Op, Type};
 pub use inline::inline_calls;
 pub use lifetimes::widen_bypassed_lifetimes;
 pub use marks::mark_for_debugging;
@@ -71,9 +71,6 @@ pub fn prepare_with(
     copies: Copies,
 ) -> Result<Vec<(FunctionId, Function)>, Unrunnable> {
     let order = module.call_order([entry]).map_err(|chain| Unrunnable::recursion(module, &chain))?;
-    // A copy carries the object of an integer that was made from a pointer; a vector does not.
-    let makes_pointers = |&id: &FunctionId| module.functions[id].placed().any(|inst| inst.op == Op::IntegerToPointer);
-    let splits = copies == Copies::Split && !order.iter().any(makes_pointers);
     let mut calls = FxHashMap::<FunctionId, usize>::default();
     for &id in &order {
         let function = &module.functions[id];
@@ -84,7 +81,7 @@ pub fn prepare_with(
     }
 
     let mut prepared = FxHashMap::<FunctionId, (Function, usize)>::default();
-    let mut growth = 0;
+    let (mut growth, mut has_split) = (0, false);
     for &id in &order {
         let mut function = module.functions[id].clone();
         simplify::drop_unreachable(&mut function);
@@ -100,10 +97,14 @@ pub fn prepare_with(
             prepared.remove(&callee);
         }
         // Promoting a pointer can free the variable that it points at.
-        let mut rounds = 0..if splits { SPLITTING_ROUNDS } else { 0 };
-        while promote::promote_slots(&mut function)
-            || (rounds.next().is_some() && promote::split_copies(&mut function, &module.types))
-        {
+        let mut rounds = 0..if copies == Copies::Split { SPLITTING_ROUNDS } else { 0 };
+        loop {
+            if !promote::promote_slots(&mut function) {
+                if rounds.next().is_none() || !promote::split_copies(&mut function, &module.types) {
+                    break;
+                }
+                has_split = true;
+            }
             simplify::simplify(&mut function);
         }
         simplify::simplify(&mut function);
@@ -121,5 +122,17 @@ pub fn prepare_with(
         }
     }
     functions.reverse();
+    if has_split && functions.iter().any(|(_, function)| has_pointers_in_memory(function)) {
+        return prepare(module, entry);
+    }
     Ok(functions)
+}
+
+/// Any copy may then be carrying a pointer as numbers, and only a real copy takes its object and bounds along.
+fn has_pointers_in_memory(function: &Function) -> bool {
+    function.placed().any(|inst| match inst.op {
+        Op::Load(_) => inst.ty == Type::PTR,
+        Op::Store(_) => function.type_of(inst.args[1]) == Type::PTR,
+        _ => inst.op == Op::IntegerToPointer,
+    })
 }

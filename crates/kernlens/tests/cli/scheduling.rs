@@ -52,6 +52,25 @@ kernel void k(global uint *a) {
 }";
 
 #[test]
+fn atomics_that_threads_gather_apart_give_what_one_thread_would() {
+    let source = "kernel void k(global int *bins) {
+        uint h = get_global_id(0) * 2654435761u; global int *bin = bins + (h >> 8) % 5; int v = (int)h >> 4; ATOMICS; }";
+    let folder = Folder::with_kernel(source, "2000000 1 1 64 1 1 <size=24 range=-2:1:3 dump>");
+    for atomics in [
+        "atomic_add(bin,v),atomic_dec(bins+1)",
+        "atomic_min(bin,v|1<<30)",
+        "atomic_max(bin,v)",
+        "atomic_min((global uint *)bin,h|64)",
+        "atomic_and(bin,v|0xff0)",
+        "atomic_xor(bin,v)",
+    ] {
+        folder.write("k.cl", source.replace("ATOMICS", atomics));
+        let [alone, shared] = ["1", "4"].map(|threads| folder.sim(&["k.sim", "--num-threads", threads]));
+        shared.expect_values(&alone.expect(0, "").values());
+    }
+}
+
+#[test]
 fn a_timeout_says_where_the_items_were_and_keeps_the_findings() {
     let folder = Folder::with_kernel(ENDLESS, "8 1 1 4 1 1 <size=8 fill=0 dump>");
     let run = folder.sim(&["k.sim", "--timeout", "0.2", "--build-options", "-DBAD=2"]);

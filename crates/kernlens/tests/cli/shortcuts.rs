@@ -21,11 +21,12 @@ fn samples(usual: u64) -> u64 {
     std::env::var("KERNLENS_SAMPLES").map_or(usual, |count| count.parse().unwrap())
 }
 
-/// Each work-item takes a lock twice. Work-item `odd` follows the second recipe, and the others the first.
+/// Each work-item takes a lock twice, and perhaps another within it. Work-item `odd` follows the second recipe, and the others the first.
 const LOCKS: &str = "
-typedef struct { int style, take, give, scope, before, after, fence_scope, other_lock, slip; } Recipe;
+typedef struct { int style, take, give, scope, before, after, fence_scope, other_lock, slip, inner; } Recipe;
 void section(atomic_int *locks, int *cells, int index, Recipe r) {
     atomic_int *lock = locks + (index ^ r.other_lock);
+    atomic_int *inner = locks + 8 + get_global_id(0) % max(r.inner, 1);
     if (r.slip == 1) cells[index]++;
     int expected = 0;
     if (r.style == 0) while (atomic_exchange_explicit(lock, 1, r.take, r.scope)) {}
@@ -33,6 +34,14 @@ void section(atomic_int *locks, int *cells, int index, Recipe r) {
         expected = 0;
     if (r.slip == 2) cells[index]++;
     if (r.before) atomic_work_item_fence(r.before, memory_order_acquire, r.fence_scope);
+    if (r.inner) {
+        while (atomic_exchange(inner, 1)) {}
+        cells[inner - locks - (r.slip == 6)]++;
+        if (r.slip == 7) atomic_store(lock, 0);
+        cells[index]++;
+        atomic_store(inner, 0);
+    }
+    if (r.slip == 7 && r.inner) return;
     cells[index] += get_global_id(0) + 1;
     if (r.after) atomic_work_item_fence(r.after, memory_order_release, r.fence_scope);
     if (r.slip == 3) cells[index]++;
@@ -42,9 +51,9 @@ void section(atomic_int *locks, int *cells, int index, Recipe r) {
     if (r.slip == 5) cells[index]++;
 }
 kernel void k(global atomic_int *locks, global int *cells, global const Recipe *recipes, int odd, int where, int count) {
-    local atomic_int near_locks[8];
-    local int near_cells[8];
-    for (int i = get_local_id(0); i < 8; i += get_local_size(0)) {
+    local atomic_int near_locks[12];
+    local int near_cells[12];
+    for (int i = get_local_id(0); i < 12; i += get_local_size(0)) {
         atomic_init(near_locks + i, 0);
         near_cells[i] = 0;
     }
@@ -59,10 +68,10 @@ fn locks_excuse_only_what_the_tracker_would() {
     let (folder, mut racy) = (Folder::with_kernel(LOCKS, ""), 0);
     for seed in 0..samples(120) {
         let mut random = fastrand::Rng::with_seed(seed);
-        let [by_fences, by_atomics] = [[0, 0, 0, 2, 3, 3, 2, 0, 0], [0, 2, 3, 2, 0, 0, 2, 0, 0]];
+        let [by_fences, by_atomics] = [[0, 0, 0, 2, 3, 3, 2, 0, 0, 0], [0, 2, 3, 2, 0, 0, 2, 0, 0, 0]];
         let mut recipes = [if random.bool() { by_fences } else { by_atomics }; 2];
-        recipes.iter_mut().for_each(|recipe| recipe[0] = random.u8(..3));
-        let others: [&[u8]; 8] = [&[0, 5], &[0, 5], &[1], &[0, 1, 2], &[0, 1, 2], &[1], &[1], &[1, 2, 3, 4, 5]];
+        recipes.iter_mut().for_each(|recipe| (recipe[0], recipe[9]) = (random.u8(..3), seed as u8 % 2 * 3));
+        let others: [&[u8]; 8] = [&[0, 5], &[0, 5], &[1], &[0, 1, 2], &[0, 1, 2], &[1], &[1], &[1, 2, 3, 4, 5, 6, 7]];
         for _ in 0..random.u8(..3) {
             let (field, first) = (random.usize(..others.len()), random.usize(..2));
             let value = others[field][random.usize(..others[field].len())];
@@ -73,7 +82,7 @@ fn locks_excuse_only_what_the_tracker_would() {
         let (items, count) = (group * groups, [1, 8][random.usize(..2)]);
         let recipes = recipes.concat().iter().map(u8::to_string).collect::<Vec<_>>().join(" ");
         let launch = format!(
-            "k.cl k {items} 1 1 {group} 1 1 <size=32 int fill=0> <size=32 fill=0> <size=72 int> {recipes}
+            "k.cl k {items} 1 1 {group} 1 1 <size=48 int fill=0> <size=48 fill=0> <size=80 int> {recipes}
              <size=4> {} <size=4> {place} <size=4> {count}",
             random.u32(..items)
         );

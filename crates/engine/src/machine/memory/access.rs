@@ -113,8 +113,11 @@ impl<'a> Machine<'a> {
             #[inline(always)]
             |machine, target| {
                 machine.forget_raced();
+                for run in &motion.runs {
+                    machine.prepare_to_write(target, run.start, (run.end - run.start) as u32);
+                }
                 for &(shift, value) in &motion.parts {
-                    machine.write(target, shift, motion.size, value);
+                    machine.write_prepared(target, shift, motion.size, value);
                 }
                 if machine.is_filtered(target) {
                     let (mark, sharing) = machine.classify_store(target, motion);

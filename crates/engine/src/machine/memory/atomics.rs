@@ -101,7 +101,13 @@ impl Machine<'_> {
                 }
                 match (update.atomic, update.scalar) {
                     (Atomic::Combine(combine), Scalar::I32) if self.active.count > 1 && !self.is_contested(home) => {
-                        self.combine_integers(target, combine, update.operand, out)
+                        self.combine_integers(target, combine, update.operand, out, None)
+                    }
+                    (Atomic::Combine(combine), Scalar::I32)
+                        if self.active.count > 1
+                            && let Some(tally) = self.open_tally(target, combine) =>
+                    {
+                        self.combine_integers(target, combine, update.operand, out, Some(tally))
                     }
                     _ => self.update_flat(target, update, out),
                 }
@@ -144,9 +150,18 @@ impl Machine<'_> {
 
     /// Like [`Self::update_flat`], with a loop for each of the commonest atomics, in memory that no other thread uses.
     #[inline(never)]
-    fn combine_integers(&mut self, target: &Target, combine: Combine, operand: Reg, out: Reg) -> bool {
+    fn combine_integers(
+        &mut self,
+        target: &Target,
+        combine: Combine,
+        operand: Reg,
+        out: Reg,
+        tally: Option<usize>,
+    ) -> bool {
         [target.address, operand].into_iter().for_each(|register| self.registers.expand(register, &self.geometry));
-        let (region, mut old) = (&flat(self.stage, &self.locals, target.object.home).region, self.registers.take(out));
+        let tally = tally.and_then(|index| self.tallies[index].as_ref());
+        let region = tally.map_or(&flat(self.stage, &self.locals, target.object.home).region, |tally| &tally.region);
+        let mut old = self.registers.take(out);
         let (addresses, operands) = (self.registers.lanes(target.address), self.registers.lanes(operand));
         macro_rules! each {
             ($combine:expr) => {

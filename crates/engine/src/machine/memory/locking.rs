@@ -17,15 +17,12 @@ impl Machine<'_> {
             return own;
         };
         let (words, offsets) = (&mut *words.lock().expect("no thread panicked"), target.offsets(&self.registers, 0));
-        let vouched = self.active.mask.iter().try_for_each(|lane| {
+        let is_vouched = self.active.mask.iter().all(|lane| {
             let offset = offsets.at(lane, &self.geometry);
             let bytes = (target.object.home, offset + part.start..offset + part.end);
-            self.locks.access(words, bytes, self.stage.watched[watch].fence, lane)
+            self.locks.vouch(words, bytes, self.stage.watched[watch].fence, lane)
         });
-        if vouched.is_none() {
-            self.pass.abandon();
-        }
-        Mark::Commuting
+        if is_vouched { Mark::Commuting } else { own }
     }
 
     /// `counts` holds for the lanes whose atomic may take or give back a lock.

@@ -9,5 +9,6 @@ pub mod images;
 pub mod locate;
 pub mod locking;
 pub mod provenance;
+pub mod tallies;
 pub mod transfer;
 pub mod watch;

@@ -252,13 +252,18 @@ impl Machine<'_> {
     /// Writes the bytes that lie `shift` into the access.
     #[inline(always)]
     pub(in crate::machine) fn write(&mut self, target: &Target, shift: u64, size: u32, value: Reg) {
+        self.prepare_to_write(target, shift, size);
+        self.write_prepared(target, shift, size, value);
+    }
+
+    #[inline(always)]
+    pub(in crate::machine) fn write_prepared(&mut self, target: &Target, shift: u64, size: u32, value: Reg) {
         if target.object.polled {
             self.note_change(target, shift, size, value);
         }
         if let Home::Private(index) = target.object.home {
             self.write_private(index, target, shift, size, value);
         } else {
-            self.prepare_to_write(target, shift, size);
             match target.single() {
                 Some(offset) => flat(self.stage, &self.locals, target.object.home).region.write(
                     offset + shift,
@@ -294,6 +299,9 @@ impl Machine<'_> {
     /// Keeps the old bytes of flat memory if the launch may be replayed, and counts the bytes as set.
     #[inline(always)]
     pub(in crate::machine) fn prepare_to_write(&mut self, target: &Target, shift: u64, size: u32) {
+        if let Home::Private(_) = target.object.home {
+            return;
+        }
         let buffer = flat(self.stage, &self.locals, target.object.home);
         let snapshot = if let Home::Shared(index) = target.object.home {
             self.stage.shared[index].snapshot.as_ref()

@@ -38,7 +38,9 @@ fn unit_of(slot: &SlotData, candidate: &Candidate, types: &SourceTypes) -> Optio
     let is_unit = |(&offset, &scalar): (&i64, &Scalar)| {
         scalar != Scalar::Ptr && scalar.as_integer() == unit && offset % size as i64 == 0
     };
-    let is_row = slot.size <= size * u64::from(Type::MAX_COMPONENTS)
+    // A copy moves narrower numbers faster, four bytes at a time.
+    let is_row = size >= 4
+        && slot.size <= size * u64::from(Type::MAX_COMPONENTS)
         && slot.size.is_multiple_of(size)
         && candidate.pieces.iter().all(is_unit)
         && slot.variable.ty.is_none_or(|ty| (0..slot.size).all(|byte| !types.is_padding(ty, byte, true)));
