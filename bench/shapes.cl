@@ -149,6 +149,22 @@ kernel void locked_data(global uint *sample) {
   if (l < 16) atomic_add(&sample[l], sums[l]);
 }
 
+kernel void lone_tables(global uint *sample, global const uchar *text) {
+  uint counts[256] = {0};
+  local uint latest[256];
+  for (uint k = 0; k < 1 << 19; k++) {
+    uchar symbol = text[k] + k * k;
+    latest[symbol] = k + counts[symbol]++;
+  }
+  SAMPLE(counts[1] + latest[1]);
+}
+
+kernel void few_long_loops(global uint *sample, global const uchar *text) {
+  uint own = get_global_id(0), hash = own;
+  for (uint k = 0; k < 1 << 19; k++) hash = hash * 31 + text[own << 19 | k];
+  sample[own] = hash;
+}
+
 // For a launch of more than 2^32 work-items.
 kernel void far_ids(global ulong *ids) {
   ulong id = get_global_id(0);

@@ -44,6 +44,8 @@ SHAPES = {
     "scattered writes": ("scattered_writes", 1 << 18, 64, filled(1 << 20)),
     "contended atomics": ("contended_atomics", 1 << 17, 64, ""),
     "lock-protected data": ("locked_data", 1 << 15, 128, ""),
+    "one work-item with private and local arrays": ("lone_tables", 1, 1, filled(1 << 19)),
+    "four work-items with long loops": ("few_long_loops", 4, 4, filled(1 << 21)),
 }
 FAULTS = ["overruns", "global_races", "local_races", "unset_values"]
 

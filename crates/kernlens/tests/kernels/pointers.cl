@@ -140,10 +140,10 @@ kernel void what_older_compilers_only_warn_of(global float *out) {
 // launch: 1 / 1 <size=16 int fill=0 dump>
 // gives: 0 3 0 0
 typedef struct { int x[2], y[2]; } TwoArrays;
-typedef struct { ulong bits; } Box;
 kernel void member_bounds_survive_a_copy_as_numbers(global TwoArrays *record) {
   global int *p = record->x, *q;
-  Box box = *(Box *)&p;
-  *(Box *)&q = box;
+  ulong bits[1];
+  __builtin_memcpy(bits, &p, 8);
+  __builtin_memcpy(&q, bits, 8);
   q[1 + BUG] = 3; // expect: out-of-bounds
 }
