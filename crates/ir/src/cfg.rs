@@ -2,6 +2,7 @@
 
 use crate::{Block, Function};
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 const UNREACHED: u32 = u32::MAX;
 
@@ -9,7 +10,7 @@ pub struct Cfg {
     /// Reverse postorder, with a block's first successor as early as it can be.
     pub order: Vec<Block>,
     /// One entry for each edge, in the order of `order`.
-    pub predecessors: SecondaryMap<Block, Vec<Block>>,
+    pub predecessors: SecondaryMap<Block, SmallVec<[Block; 4]>>,
     /// The dominator tree in preorder.
     pub dominance_order: Vec<Block>,
     rank: SecondaryMap<Block, u32>,
@@ -21,8 +22,8 @@ pub struct Cfg {
 impl Cfg {
     pub fn new(function: &Function) -> Self {
         let order = reverse_postorder(function);
-        let mut rank = SecondaryMap::with_default(UNREACHED);
-        let mut predecessors = SecondaryMap::<Block, Vec<Block>>::new();
+        let mut rank = for_each_block(function, UNREACHED);
+        let mut predecessors = for_each_block(function, SmallVec::new());
         for (index, &block) in order.iter().enumerate() {
             rank[block] = index as u32;
             for edge in function.blocks[block].terminator.edges() {
@@ -34,11 +35,11 @@ impl Cfg {
             order,
             predecessors,
             rank,
-            dominator: SecondaryMap::with_default(Block::ENTRY),
-            subtree: SecondaryMap::with_default((UNREACHED, 1)),
+            dominator: for_each_block(function, Block::ENTRY),
+            subtree: for_each_block(function, (UNREACHED, 1)),
         };
         cfg.find_dominators();
-        cfg.number_subtrees();
+        cfg.number_subtrees(function);
         cfg
     }
 
@@ -95,11 +96,11 @@ impl Cfg {
         }
     }
 
-    fn number_subtrees(&mut self) {
+    fn number_subtrees(&mut self, function: &Function) {
         for &block in self.order[1..].iter().rev() {
             self.subtree[self.dominator[block]].1 += self.subtree[block].1;
         }
-        let mut next_child = SecondaryMap::<Block, u32>::new();
+        let mut next_child = for_each_block(function, 0);
         for &block in &self.order {
             let start = next_child[self.dominator[block]];
             next_child[self.dominator[block]] += self.subtree[block].1;
@@ -110,10 +111,17 @@ impl Cfg {
     }
 }
 
+/// The passes make a graph many times over, and maps that grow block by block would be much of its cost.
+fn for_each_block<T: Clone>(function: &Function, default: T) -> SecondaryMap<Block, T> {
+    let mut map = SecondaryMap::with_default(default);
+    map.resize(function.blocks.len());
+    map
+}
+
 fn reverse_postorder(function: &Function) -> Vec<Block> {
     let successors = |block: Block| function.blocks[block].terminator.edges().iter().rev();
-    let mut seen = SecondaryMap::<Block, bool>::new();
-    let mut order = Vec::new();
+    let mut seen = for_each_block(function, false);
+    let mut order = Vec::with_capacity(function.blocks.len());
     let mut path = vec![(Block::ENTRY, successors(Block::ENTRY))];
     seen[Block::ENTRY] = true;
     while let Some((block, rest)) = path.last_mut() {
