@@ -286,7 +286,7 @@ impl Checker<'_> {
         if let Some(start) = verdict.start.as_ref().filter(|_| verdict.findings.is_empty()) {
             let _ = writeln!(text, "  wrote {}", self.emit(file, kernel, start, "start")?.display());
         }
-        console::print(|out| out.write_all(text.as_bytes())).map_err(console::unwritten)?;
+        console::print_text(text)?;
         let mut findings = Vec::new();
         for (mut finding, example) in std::mem::take(&mut verdict.findings) {
             if let Some(example) = example {

@@ -24,7 +24,11 @@ pub fn fail(status: Status, text: impl Display) -> Status {
 
 /// For a command whose whole work is to print this.
 pub fn answer(text: impl AsRef<[u8]>) -> Status {
-    print(|out| out.write_all(text.as_ref())).map_or_else(|error| unwritten(error).tell(false), |()| Status::Clean)
+    print_text(text).map_or_else(|failure| failure.tell(false), |()| Status::Clean)
+}
+
+pub fn print_text(text: impl AsRef<[u8]>) -> Result<(), Failure> {
+    print(|out| out.write_all(text.as_ref())).map_err(unwritten)
 }
 
 /// For when [`print`] has failed.

@@ -54,10 +54,6 @@ fn read(path: &Path) -> Result<Profile, Failure> {
     profile.map_err(|reason| Failure::bad_input(format_args!("{}: {reason}", path.display())))
 }
 
-fn print(text: &str) -> Option<Failure> {
-    console::print(|out| out.write_all(text.as_bytes())).err().map(console::unwritten)
-}
-
 impl Gates {
     pub fn is_set(&self) -> bool {
         self.baseline.is_some() || self.max_growth.is_some() || !self.budget.is_empty()
@@ -104,7 +100,7 @@ impl Profiling {
     pub fn conclude(self, report: &mut Report) -> Vec<Failure> {
         let (text, mut failures) = (kernlens_profile::summary(&self.profile) + &self.comparison(), self.failures());
         if self.owns_stdout {
-            failures.extend(print(&text));
+            failures.extend(console::print_text(&text).err());
         } else if !text.is_empty() {
             console::say(text);
         }
@@ -160,7 +156,7 @@ impl Command {
         let empty = Profiling::new(profile.device, &gates, true)?;
         let profiling = Profiling { profile, ..empty };
         let text = before.map_or_else(|| kernlens_profile::summary(&profiling.profile), |_| profiling.comparison());
-        let failures = print(&text).into_iter().chain(profiling.failures());
+        let failures = console::print_text(&text).err().into_iter().chain(profiling.failures());
         Ok(failures.map(|failure| failure.tell(false)).fold(Status::Clean, Status::max))
     }
 }

@@ -1,7 +1,6 @@
 //! Runs a hot loop as [machine code](crate::native) while one lane or a few are active.
 
 use super::Machine;
-use super::memory::transfer::flat;
 use crate::native::{Heat, Loop, Window, Windows};
 use crate::plan::{Action, ObjectId, Reg, Step, tag};
 use crate::stage::Home;
@@ -29,7 +28,7 @@ impl Machine<'_> {
     /// For when the lane has just jumped back from step `latch` to `self.pc`. The machine takes the steps that the
     /// code leaves. Some fuel is left.
     #[inline(never)]
-    pub(super) fn try_solo(&mut self, heat: &Heat, latch: usize) {
+    pub(super) fn try_solo(&mut self, heat: &Heat<Loop>, latch: usize) {
         let Some(code) = heat.warm(&self.stage.plan.steps, self.pc..=latch).filter(|code| self.may_enter(code)) else {
             return;
         };
@@ -50,7 +49,7 @@ impl Machine<'_> {
     /// For a few lanes that stand at a latch. Each in turn runs the same number of rounds, which count only if the code
     /// needed no help with any. It writes no memory here, so the lanes end up as if they had run in step.
     #[inline(never)]
-    pub(super) fn try_apart(&mut self, heat: &Heat, header: usize, latch: usize) {
+    pub(super) fn try_apart(&mut self, heat: &Heat<Loop>, header: usize, latch: usize) {
         let code = heat.code(&self.stage.plan.steps, header..=latch);
         let Some(code) = code.filter(|code| code.is_innermost && code.probes.is_empty() && self.may_enter(code)) else {
             return;
@@ -148,7 +147,7 @@ impl Machine<'_> {
         let object = &self.stage.objects[id as usize];
         let bytes = object.start..object.start + object.size;
         let window = match object.home {
-            _ if object.watch.is_some() || object.is_traced || !object.readable => None,
+            _ if !object.has_plain_reads() => None,
             Home::Private(index) => {
                 let tag = id | self.privates[index].generation(lane)? << tag::OBJECT_BITS;
                 Window::private(&self.privates[index], object.base(tag), tag)
@@ -169,8 +168,8 @@ impl Machine<'_> {
         let object = &self.stage.objects[id as usize];
         let needs_machine = match object.home {
             Home::Shared(index) => {
-                self.stage.shared[index].snapshot.is_some()
-                    || (self.pass.is_parallel() && flat(self.stage, &self.locals, object.home).partly_set().is_some())
+                let shared = &self.stage.shared[index];
+                shared.snapshot.is_some() || (self.pass.is_parallel() && shared.buffer.partly_set().is_some())
             }
             _ => false,
         };

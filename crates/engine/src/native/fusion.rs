@@ -3,14 +3,12 @@
 //!
 //! Each step of a run has an operand in lanes, so its result has the shape that the machine would give it.
 
-use super::Vectors;
+use super::{Heat, Vectors};
 use crate::plan::{Compute, Plan, Preset, Reg, Step};
 use cranelift_entity::EntityRef;
 use kernlens_ir::builtin::Math;
 use kernlens_lanes::{Active, Block, Form, Geometry, IntOp, Operation, Registers, Width};
 use rustc_hash::FxHashMap;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Making the code costs about as much as it saves in this many runs.
 const HOT_RUNS: u32 = 64;
@@ -47,15 +45,9 @@ pub struct Run {
     code: Vectors,
 }
 
-#[derive(Default)]
-struct Start {
-    visits: AtomicU32,
-    run: OnceLock<Option<Box<Run>>>,
-}
-
 pub struct Fusions {
     /// By step: the run that starts there, and the last step that reads its result.
-    starts: Box<[Start]>,
+    starts: Box<[Heat<Box<Run>>]>,
     last_uses: Vec<usize>,
     /// Inlining makes many runs that are alike.
     codes: std::sync::Mutex<FxHashMap<Vec<Piece>, Option<Vectors>>>,
@@ -106,19 +98,14 @@ impl Fusions {
                 compute.may_fuse = ahead >= FEWEST_STEPS;
             }
         }
-        Self { starts: steps.iter().map(|_| Start::default()).collect(), last_uses, codes: Default::default() }
+        Self { starts: steps.iter().map(|_| Heat::default()).collect(), last_uses, codes: Default::default() }
     }
 
     /// Counts a visit to a step, and gives the run that starts there once it is hot.
     #[inline]
     pub fn warm(&self, plan: &Plan, first: usize, registers: &Registers) -> Option<&Run> {
-        let start = &self.starts[first];
-        let visits = start.visits.load(Relaxed);
-        if visits < HOT_RUNS {
-            start.visits.store(visits + 1, Relaxed);
-            return None;
-        }
-        start.run.get_or_init(|| self.make(&plan.steps, &plan.presets, first, registers).map(Box::new)).as_deref()
+        let make = || self.make(&plan.steps, &plan.presets, first, registers).map(Box::new);
+        self.starts[first].after(HOT_RUNS, make).map(Box::as_ref)
     }
 
     /// The longest run from a step on, for registers of these forms.

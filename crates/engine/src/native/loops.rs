@@ -3,13 +3,11 @@
 //! The code does only what cannot be a finding. Before anything else, such as an overflow, an access that must be
 //! watched or a way out of the loop, it stops, and the machine takes that step.
 
-use super::{Window, assemble};
+use super::{Heat, Window, assemble};
 use crate::plan::{Action, Edge, Reg, Site, Step};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Making the code costs about as much as this many rounds.
 const HOT_ROUNDS: u32 = 500;
@@ -17,27 +15,15 @@ const HOT_ROUNDS: u32 = 500;
 const MOST_STEPS: usize = 2048;
 const MOST_CASES: usize = 64;
 
-/// How much a loop has been run by single lanes.
-#[derive(Default)]
-pub struct Heat {
-    rounds: AtomicU32,
-    code: OnceLock<Option<Loop>>,
-}
-
-impl Heat {
-    /// Counts a round, and gives the code once the loop is hot.
+impl Heat<Loop> {
+    /// Counts a round by a single lane, and gives the code once the loop is hot.
     #[inline]
     pub fn warm(&self, steps: &[Step], body: RangeInclusive<usize>) -> Option<&Loop> {
-        let rounds = self.rounds.load(Relaxed);
-        if rounds < HOT_ROUNDS {
-            self.rounds.store(rounds + 1, Relaxed);
-            return None;
-        }
-        self.code(steps, body)
+        self.after(HOT_ROUNDS, || Loop::new(steps, body))
     }
 
     pub fn code(&self, steps: &[Step], body: RangeInclusive<usize>) -> Option<&Loop> {
-        self.code.get_or_init(|| Loop::new(steps, body)).as_ref()
+        self.after(0, || Loop::new(steps, body))
     }
 }
 

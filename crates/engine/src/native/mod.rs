@@ -2,6 +2,7 @@
 //! arithmetic on many. It never makes a finding; where one is possible, the machine takes the steps itself.
 
 mod fusion;
+mod heat;
 mod loops;
 #[cfg(test)]
 mod tests;
@@ -12,7 +13,8 @@ mod x86;
 #[cfg(not(target_arch = "x86_64"))]
 use elsewhere::{Vectors, assemble};
 pub use fusion::{Fusions, Scratch};
-pub use loops::{Heat, Loop};
+pub use heat::Heat;
+pub use loops::Loop;
 pub use window::{Window, Windows};
 #[cfg(target_arch = "x86_64")]
 use x86::{Vectors, assemble};

@@ -2,7 +2,7 @@
 
 use super::Site;
 use super::graph::{Node, Reg, Transfer};
-use crate::native::Heat;
+use crate::native::{Heat, Loop};
 use kernlens_evidence::Access;
 use kernlens_ir::Space;
 use kernlens_lanes::{IntOp, Operation, Primitive};
@@ -111,7 +111,7 @@ pub enum Step {
     Together(Box<Node>),
     Jump(Edge),
     /// Jumps back to a loop's header.
-    Repeat(Edge, Site, Box<Heat>),
+    Repeat(Edge, Site, Box<Heat<Loop>>),
     Branch {
         condition: Reg,
         edges: Box<[Edge; 2]>,

@@ -50,6 +50,14 @@ pub struct Object {
     pub watch: Option<usize>,
 }
 
+impl Object {
+    /// Whether it may be read, with neither the race checks nor a trace to be told.
+    #[inline]
+    pub fn has_plain_reads(&self) -> bool {
+        self.readable && self.watch.is_none() && !self.is_traced
+    }
+}
+
 /// What an object is to the user.
 pub struct Description<'a> {
     pub variable: &'a Variable,

@@ -93,10 +93,6 @@ pub fn percent(text: &str) -> Result<f64, &'static str> {
     number.filter(|number: &f64| number.is_finite() && *number >= 0.0).ok_or("give a percentage, such as 5")
 }
 
-fn print(text: &str) -> Result<(), Failure> {
-    console::print(|out| out.write_all(text.as_bytes())).map_err(console::unwritten)
-}
-
 impl Compile {
     pub fn run(self) -> Status {
         self.attempt().unwrap_or_else(|failure| console::fail(failure.status, failure.message))
@@ -107,11 +103,11 @@ impl Compile {
         if let Some(topics) = help_topics {
             let texts: Result<String, _> = topics.iter().map(|topic| help::for_flag(topic)).collect();
             let all = || format!("{}{}", Options::command().render_help(), help::for_all());
-            return print(&if topics.is_empty() { all() } else { texts.map_err(Failure::bad_input)? })
+            return console::print_text(if topics.is_empty() { all() } else { texts.map_err(Failure::bad_input)? })
                 .map(|()| Status::Clean);
         }
         if flags.is_on("-V") {
-            print(&Options::command().render_version())?;
+            console::print_text(Options::command().render_version())?;
             if own.is_empty() {
                 return Ok(Status::Clean);
             }
@@ -214,7 +210,7 @@ impl Options {
         outputs::write_all(&files, &self.files)?;
         if self.prints_report() || (targets.is_empty() && self.format != Format::None) {
             let tables = (!targets.is_empty()).then(|| report.to_string());
-            print(&if self.format == Format::Json { json } else { estimates.add_to_text(self, tables) })?;
+            console::print_text(if self.format == Format::Json { json } else { estimates.add_to_text(self, tables) })?;
         }
 
         let mut status = Status::Clean;

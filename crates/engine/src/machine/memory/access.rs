@@ -9,7 +9,7 @@ use crate::stage::{Home, Object, Stage};
 use kernlens_ir::Space;
 use kernlens_lanes::{Form, Shape, Spare};
 
-/// A buffer whose accesses need no check but for bounds and alignment. Code that runs on one lane lives on these.
+/// A buffer whose accesses need no check but for bounds and alignment.
 pub struct Plain<'a> {
     region: &'a Region,
     address: u64,
@@ -22,11 +22,8 @@ impl<'a> Plain<'a> {
     pub fn new(stage: &'a Stage, object: &Object) -> Option<Self> {
         let Home::Shared(index) = object.home else { return None };
         let (shared, &Object { address, size, start, .. }) = (&stage.shared[index], object);
-        let is_plain = object.watch.is_none()
-            && object.readable
-            && object.space != Space::Private
-            && !object.is_traced
-            && shared.buffer.partly_set().is_none();
+        let is_plain =
+            object.has_plain_reads() && object.space != Space::Private && shared.buffer.partly_set().is_none();
         let is_writable = object.writable && !object.polled && shared.snapshot.is_none();
         is_plain.then_some(Self { region: &shared.buffer.region, address, size, start, is_writable })
     }
